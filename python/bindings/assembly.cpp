@@ -1,6 +1,6 @@
 // Assembling and solving. These keep the GIL: they call back into Python for conditions' values, and the
 // plans, device copies and PETSc objects that they touch are shared without locks.
-#include <weakform/bridge/bridge.hpp>
+#include <weakform/bridge/norms.hpp>
 #include <weakform/core/names.hpp>
 #include <weakform/runtime/parallel/ranks.hpp>
 #include <weakform/runtime/solve/operator.hpp>
@@ -127,6 +127,22 @@ void bind_solvers(py::module_& m) {
       .def("solve", &solve_with<NonlinearSolver>);
 }
 
+Quantity quantity_of(const py::handle& value) {
+  if (py::isinstance<Function>(value)) return value.cast<const Function&>();
+  if (py::isinstance<Interpolant>(value)) return value.cast<const Interpolant&>();
+  return value.cast<const Expr&>();
+}
+
+void bind_norms(py::module_& m) {
+  m.def("norm", &norm);
+  m.def("errornorm", [](const py::handle& exact, const py::handle& uh, const std::string& type, int rise,
+                        How how) { return errornorm(quantity_of(exact), quantity_of(uh), type, rise, how); });
+  m.def("project", [](const py::handle& value, const FunctionSpace& space, const Conditions& bcs,
+                      const SolverOptions& options, const std::string& name) {
+    return project(quantity_of(value), space, bcs, options, name);
+  });
+}
+
 }  // namespace
 
 void bind_assembly(py::module_& m) {
@@ -134,6 +150,7 @@ void bind_assembly(py::module_& m) {
   bind_assemble(m);
   bind_operator(m);
   bind_solvers(m);
+  bind_norms(m);
 }
 
 }  // namespace weakform::python

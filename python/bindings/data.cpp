@@ -19,11 +19,13 @@ namespace {
 using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
 /// A PointFunction or a PointPredicate. The callback gets a copy of the points, which it may keep or change.
+/// It is held weakly, since Python's collector cannot see a cycle that runs through C++.
 template <class T>
-std::function<void(const Points&, std::span<T>)> calling(const py::function& callback) {
-  return [callback](const Points& x, std::span<T> out) {
+std::function<void(const Points&, std::span<T>)> calling(const py::function& function) {
+  return [weak = py::weakref(py::handle(function))](const Points& x, std::span<T> out) {
     if (x.size() == 0) return;
     const py::gil_scoped_acquire gil;
+    const py::object callback = weak();
     const py::array_t<double> points({static_cast<std::size_t>(x.gdim), x.size()}, x.coordinates.data());
     const Contiguous<T> values(callback(points));
     if (static_cast<std::size_t>(values.size()) != out.size())
@@ -84,17 +86,18 @@ void bind_mesh(py::module_& m) {
       .def("facet_tags", &Mesh::facet_tags)
       .def("move", [](Mesh& mesh, const py::function& map) { mesh.move(calling<double>(map)); })
       .def("mark_cells",
-           [](Mesh& mesh, const Tag& tag, const py::function& where) {
-             mesh.mark_cells(tag, calling<std::uint8_t>(where));
+           [](Mesh& mesh, const Tag& tag, const py::function& where, bool allow_empty) {
+             mesh.mark_cells(tag, calling<std::uint8_t>(where), allow_empty);
            })
       .def("mark_facets",
-           [](Mesh& mesh, const Tag& tag, const py::function& where) {
-             mesh.mark_facets(tag, calling<std::uint8_t>(where));
+           [](Mesh& mesh, const Tag& tag, const py::function& where, bool allow_empty) {
+             mesh.mark_facets(tag, calling<std::uint8_t>(where), allow_empty);
            })
-      .def("mark_listed_cells",
-           [](Mesh& mesh, const Tag& tag, Numbers cells) { mesh.mark_cells(tag, span_of(cells)); })
-      .def("mark_listed_facets",
-           [](Mesh& mesh, const Tag& tag, Numbers vertices) { mesh.mark_facets(tag, span_of(vertices)); });
+      .def("mark_listed_cells", [](Mesh& mesh, const Tag& tag, Numbers cells,
+                                   bool allow_empty) { mesh.mark_cells(tag, span_of(cells), allow_empty); })
+      .def("mark_listed_facets", [](Mesh& mesh, const Tag& tag, Numbers vertices, bool allow_empty) {
+        mesh.mark_facets(tag, span_of(vertices), allow_empty);
+      });
 
   m.def("IntervalMesh", &IntervalMesh, WithoutGil());
   m.def(
@@ -127,7 +130,11 @@ void bind_functions(py::module_& m) {
       .def("sub", &FunctionSpace::sub)
       .def("dof_coordinates", [](const FunctionSpace& space) { return adopt(space.dof_coordinates()); });
 
-  const py::class_<Interpolant> opaque(m, "Interpolant");
+  const py::class_<Interpolant> opaque(m, "Interpolant", py::dynamic_attr());
+  py::enum_<Outside>(m, "Outside")
+      .value("raise", Outside::raise)
+      .value("nan", Outside::nan)
+      .value("nearest", Outside::nearest);
 
   py::class_<Function>(m, "Function")
       .def(py::init<const FunctionSpace&, std::string>())
@@ -140,7 +147,9 @@ void bind_functions(py::module_& m) {
            })
       .def("interpolate", [](Function& function, const Interpolant& value) { function.interpolate(value); })
       .def("assign", [](Function& function, const Function& other) { function.assign(other); })
-      .def("at", [](const Function& f, const Contiguous<double>& x) { return adopt(f.at(span_of(x))); });
+      .def("at", [](const Function& f, const Contiguous<double>& x, Outside outside) {
+        return adopt(f.at(span_of(x), outside));
+      });
 
   py::class_<Constant>(m, "Constant")
       .def(py::init<const Mesh&, const std::vector<double>&, const Shape&>())
@@ -150,16 +159,21 @@ void bind_functions(py::module_& m) {
   m.def("of_components", [](const std::vector<double>& values) { return Interpolant(values); });
   m.def("of_constant", [](const Constant& constant) { return Interpolant(constant); });
   m.def("of_function", [](const Function& function) { return Interpolant(function); });
-  m.def("of_callable", [](const py::function& callback) { return Interpolant(calling<double>(callback)); });
+  m.def("of_callable", [](const py::function& callback) {
+    py::object interpolant = py::cast(Interpolant(calling<double>(callback)));
+    interpolant.attr("callback") = callback;  // whoever keeps a copy in C++ must keep this object too
+    return interpolant;
+  });
   m.def("of_expression",
         [](const Expr& e, const std::string& backend) { return as_interpolant(e, backend_named(backend)); });
 
-  py::class_<DirichletBC>(m, "DirichletBC")
+  py::class_<DirichletBC>(m, "DirichletBC", py::dynamic_attr())
       .def(py::init<const FunctionSpace&, Interpolant, const std::vector<Tag>&>())
       .def(py::init(
           [](const FunctionSpace& space, const Interpolant& value, const py::function& where,
              bool pointwise) { return DirichletBC(space, value, calling<std::uint8_t>(where), pointwise); }))
-      .def("dofs", [](const DirichletBC& bc) { return borrow(bc.dofs(), bc); })
+      .def("dofs",
+           [](const DirichletBC& bc) { return py::array_t<Index>(std::ssize(bc.dofs()), bc.dofs().data()); })
       .def("values", [](const DirichletBC& bc) { return adopt(bc.values()); });
 }
 

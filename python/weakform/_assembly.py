@@ -132,6 +132,7 @@ def assembly_options(backend: str | None, strategy: str | None) -> _core.Assembl
 
 
 def conditions(bcs: Conditions) -> list[_core.DirichletBC]:
+    """C++ keeps no callable alive, so the caller keeps these for as long as their values may be read."""
     return [bc._cpp for bc in instances(bcs, DirichletBC, "bcs")]
 
 

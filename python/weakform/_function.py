@@ -19,6 +19,7 @@ from ._convert import (
     predicate,
     reals,
     sampler,
+    wrong,
 )
 from ._dlpack import SharesValues
 from ._errors import BackendError, FormError, MeshError
@@ -131,14 +132,20 @@ class Function(Coefficient, SharesValues):
         self._cpp.assign(other._cpp)
         return self
 
-    def at(self, points: ArrayLike) -> Reals:
-        """The values (n, *shape) at points (n, gdim), or the value at one point (gdim,)."""
+    def at(self, points: ArrayLike, outside: str = "raise") -> Reals:
+        """The values (n, *shape) at points (n, gdim), or the value at one point (gdim,).
+
+        A point outside the mesh is a MeshError. With `outside="nan"` it gives NaN, and with "nearest" the
+        value at the nearest point of the mesh.
+        """
+        if not isinstance(outside, str) or outside not in _core.Outside.__members__:
+            raise wrong("outside", '"raise", "nan" or "nearest"', outside)
         x, gdim = reals(points, "the points", MeshError), self.function_space.mesh.gdim
         if gdim == 1 and x.ndim < 2:
             x = x[..., None]
         if x.ndim == 0 or x.shape[-1] != gdim:
             raise MeshError(f"points in this mesh have shape (n, {gdim}), not {x.shape}.")
-        return self._cpp.at(x).reshape(x.shape[:-1] + self.ufl_shape)
+        return self._cpp.at(x, _core.Outside.__members__[outside]).reshape(x.shape[:-1] + self.ufl_shape)
 
     def _repr_png_(self) -> bytes | None:
         from ._plot import notebook_picture
@@ -238,6 +245,7 @@ class DirichletBC:
     """Fixes the unknowns of `V`, or of a part `V.sub(i)`, to `value` on some facets.
 
     `value` is whatever `Function.interpolate` takes, and is read each time that the condition is applied.
+    It is read only on the facets, where an expression may use `FacetNormal`.
     `where` is a tag, a list of tags, "on_boundary", or a predicate that all of an exterior facet's vertices
     satisfy. With `pointwise`, the predicate selects nodes instead. Where conditions overlap, the later holds.
     """
@@ -250,12 +258,14 @@ class DirichletBC:
         pointwise: bool = False,
     ) -> None:
         self.function_space = instance(V, FunctionSpace, "the first argument of DirichletBC")
+        interpolant = _interpolant(value, V)
         if callable(where):
-            self._cpp = _core.DirichletBC(V._cpp, _interpolant(value, V), predicate(where), bool(pointwise))
+            self._cpp = _core.DirichletBC(V._cpp, interpolant, predicate(where), bool(pointwise))
         elif pointwise:
             raise FormError("a pointwise condition selects its nodes with a predicate, and not by tag.")
         else:
-            self._cpp = _core.DirichletBC(V._cpp, _interpolant(value, V), as_tags(where))
+            self._cpp = _core.DirichletBC(V._cpp, interpolant, as_tags(where))
+        self._cpp.value = interpolant  # keeps a callable alive
 
     @property
     def dofs(self) -> NDArray[np.int32]:

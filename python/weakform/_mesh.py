@@ -170,17 +170,24 @@ class Mesh:
         """The numbers and names that `ds`, `dS` and `DirichletBC` take."""
         return self._cpp.facet_tags()
 
-    def mark_cells(self, tag: Tag, where: PointFunction | ArrayLike) -> None:
-        """Tags the cells whose vertices all satisfy `where(x)`, or the cells with these input numbers."""
-        if callable(where):
-            self._cpp.mark_cells(as_tag(tag, MeshError), predicate(where))
-        else:
-            self._cpp.mark_listed_cells(as_tag(tag, MeshError), integers(where, "the numbers of cells"))
+    def mark_cells(self, tag: Tag, where: PointFunction | ArrayLike, allow_empty: bool = False) -> None:
+        """Tags the cells whose vertices all satisfy `where(x)`, or the cells with these input numbers.
 
-    def mark_facets(self, tag: Tag, where: PointFunction | ArrayLike) -> None:
-        """Tags the facets whose vertices all satisfy `where(x)`, or those given as rows of input nodes."""
+        Marking none is a MeshError, unless `allow_empty` is set.
+        """
         if callable(where):
-            self._cpp.mark_facets(as_tag(tag, MeshError), predicate(where))
+            self._cpp.mark_cells(as_tag(tag, MeshError), predicate(where), bool(allow_empty))
+        else:
+            cells = integers(where, "the numbers of cells")
+            self._cpp.mark_listed_cells(as_tag(tag, MeshError), cells, bool(allow_empty))
+
+    def mark_facets(self, tag: Tag, where: PointFunction | ArrayLike, allow_empty: bool = False) -> None:
+        """Tags the facets whose vertices all satisfy `where(x)`, or those given as rows of input nodes.
+
+        Marking none is a MeshError, unless `allow_empty` is set.
+        """
+        if callable(where):
+            self._cpp.mark_facets(as_tag(tag, MeshError), predicate(where), bool(allow_empty))
             return
         rows = integers(where, "the nodes of facets")
         width = 4 if self.cell == "hexahedron" else self.tdim
@@ -188,10 +195,13 @@ class Mesh:
             raise wrong(
                 f"facets of {self.cell} cells", f"rows of {width} input node numbers", rows, MeshError
             )
-        self._cpp.mark_listed_facets(as_tag(tag, MeshError), rows)
+        self._cpp.mark_listed_facets(as_tag(tag, MeshError), rows, bool(allow_empty))
 
     def move(self, fn: PointFunction) -> None:
-        """Replaces the coordinates `x` of the nodes, (gdim, n), by `fn(x)`."""
+        """Replaces the coordinates `x` of the nodes, (gdim, n), by `fn(x)`.
+
+        A move that flattens a cell or turns it inside out is a MeshError, and the mesh stays as it was.
+        """
         if not callable(fn):
             raise wrong("the argument of move", "a function of the coordinates", fn, MeshError)
         self._cpp.move(sampler(fn, (self.gdim,), "the function that moves the mesh", MeshError))

@@ -47,12 +47,12 @@ def _option_text(name: str, value: object) -> str:
     return str(value)
 
 
-def _solver_options(
+def solver_options(
     options: Options,
     backend: str | None,
-    strategy: str | None,
-    nullspace: Iterable[Function] | None,
-    matrix_free: bool,
+    strategy: str | None = None,
+    nullspace: Iterable[Function] | None = None,
+    matrix_free: bool = False,
 ) -> _core.SolverOptions:
     if not isinstance(options, Mapping | None):
         raise wrong("options", "a dict of PETSc's options", options, BackendError)
@@ -94,8 +94,9 @@ class LinearSolver:
         nullspace: Iterable[Function] | None = None,
         matrix_free: bool = False,
     ) -> None:
-        settings = _solver_options(options, backend, strategy, nullspace, matrix_free)
-        self._cpp = _core.LinearSolver(*_sides(equation), _unknown(u), conditions(bcs), settings)
+        settings = solver_options(options, backend, strategy, nullspace, matrix_free)
+        self._bcs = conditions(bcs)
+        self._cpp = _core.LinearSolver(*_sides(equation), _unknown(u), self._bcs, settings)
         self._unknown = u
 
     def __repr__(self) -> str:
@@ -122,9 +123,10 @@ class NonlinearSolver:
         nullspace: Iterable[Function] | None = None,
         matrix_free: bool = False,
     ) -> None:
-        settings = _solver_options(options, backend, strategy, nullspace, matrix_free)
+        settings = solver_options(options, backend, strategy, nullspace, matrix_free)
         jacobian = None if J is None else as_form(J, "the Jacobian J")
-        self._cpp = _core.NonlinearSolver(*_sides(equation), jacobian, _unknown(u), conditions(bcs), settings)
+        self._bcs = conditions(bcs)
+        self._cpp = _core.NonlinearSolver(*_sides(equation), jacobian, _unknown(u), self._bcs, settings)
         self._unknown = u
 
     def __repr__(self) -> str:

@@ -1,5 +1,6 @@
 #include <weakform/runtime/assembly/elimination.hpp>
 
+#include <weakform/core/activity.hpp>
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/kernel/constrain.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
@@ -14,6 +15,8 @@ struct EliminationPlan {
   Array<Index> rows, which;
   /// Of the values in the fixed columns.
   Halo known;
+  /// Of the fixed dofs.
+  std::uint64_t fingerprint = 0;
 };
 
 namespace {
@@ -41,6 +44,7 @@ Halo number_fixed(const DofMap& trial, std::span<const Index> fixed, std::vector
 }
 
 EliminationPlan make_plan(const Matrix& A, const FixedDofs& fixed, bool unit_diagonal) {
+  const Activity timed("plan conditions");
   const int R = A.test_space().dofmap().block_size;
   const int C = A.trial_space().dofmap().block_size;
   const auto row_starts = A.sparsity().row_starts.read();
@@ -110,6 +114,30 @@ std::uint64_t fingerprint(const FixedDofs& fixed, const Ranks& ranks) {
   return all;
 }
 
+/// The last few plans for matrices of one pattern, the latest first. Every rank keeps the same ones.
+struct RecentPlans {
+  static constexpr std::size_t most = 4;
+  mutable std::vector<std::shared_ptr<const EliminationPlan>> plans;
+};
+
+std::shared_ptr<const EliminationPlan> recent_or_new_plan(const Matrix& A, const FixedDofs& fixed,
+                                                          std::uint64_t fingerprint) {
+  const FunctionSpace &test = A.test_space(), &trial = A.trial_space();
+  const auto recent = test.mesh().derived<RecentPlans>(
+      "elimination in " + A.sparsity().key + test.element().signature() + trial.element().signature(),
+      [] { return RecentPlans(); });
+  auto& plans = recent->plans;
+  auto found = std::ranges::find(plans, fingerprint, &EliminationPlan::fingerprint);
+  if (found == plans.end()) {
+    EliminationPlan plan = make_plan(A, fixed, test == trial);
+    plan.fingerprint = fingerprint;
+    if (plans.size() == RecentPlans::most) plans.pop_back();
+    found = plans.insert(plans.end(), std::make_shared<const EliminationPlan>(std::move(plan)));
+  }
+  std::rotate(plans.begin(), found, found + 1);
+  return plans.front();
+}
+
 template <class Step>
 void run(const Step& step, const Site& site, const std::string& name,
          void (*kernel::KokkosLoop::*in_kokkos)(const Step&)) {
@@ -140,15 +168,13 @@ FixedDofs::FixedDofs(const FunctionSpace& test, const FunctionSpace& trial, cons
 
 void eliminate(Matrix& A, const FixedDofs& fixed, const Site& site) {
   std::shared_ptr<Elimination>& kept = A.elimination();
-  const FunctionSpace& test = A.test_space();
-  const FunctionSpace& trial = A.trial_space();
-  const std::uint64_t version = fingerprint(fixed, test.mesh().ranks());
-  if (version == 0) return kept.reset();
-  const auto plan = test.mesh().derived<EliminationPlan>(
-      "elimination in " + A.sparsity().key + test.element().signature() + trial.element().signature(),
-      [&] { return make_plan(A, fixed, test == trial); }, version);
-  if (!kept || kept->plan != plan)
+  const std::uint64_t which = fingerprint(fixed, A.test_space().mesh().ranks());
+  if (which == 0) return kept.reset();
+  if (!kept || kept->plan->fingerprint != which) {
+    const auto plan = recent_or_new_plan(A, fixed, which);
     kept = std::make_shared<Elimination>(Elimination{plan, site, Array<double>(plan->coupled_entries)});
+  }
+  const EliminationPlan* const plan = kept->plan.get();
   kept->site = site;
 
   const Backend where = site.memory();

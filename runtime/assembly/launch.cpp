@@ -44,6 +44,7 @@ void run_interpolation(const Mesh& mesh, const BoundKernel& bound, const Interpo
   kernel::Arguments& arguments = inputs.arguments;
   arguments.items.count = static_cast<Offset>(plan.cells.size());
   arguments.items.cells = plan.cells.read(backend).data();
+  if (plan.sides) arguments.items.sides = plan.sides->read(backend).data();
   arguments.items.targets = plan.targets.read(backend).data();
   arguments.tensor.test.signs = plan.signs.read(backend).data();
   arguments.tensor.values = (plan.whole ? out.overwrite(backend) : out.modify(backend)).data();

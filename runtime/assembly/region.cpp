@@ -4,6 +4,7 @@
 
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
+#include <weakform/runtime/parallel/ranks.hpp>
 
 namespace weakform {
 namespace {
@@ -32,7 +33,24 @@ bool lies_in(Zone zone, const Facet& facet, const CellLayers& layers) {
   return zone == Zone::rim && std::min(first, second) < layers.assembled;
 }
 
+/// Collective. A tag that has facets, but none of the kind that a measure covers, would give a silent zero.
+void require_kind(const Mesh& mesh, bool interior, const Tag& tag) {
+  const std::span<const Facet> all = mesh.facets();
+  // How many exterior and interior facets, each on the rank that owns its first cell and so sees both sides.
+  std::array<double, 2> counts{};
+  for (const Index facet : mesh.tagged_facets({&tag, 1}))
+    if (all[facet].first.cell < mesh.layers().owned) ++counts[all[facet].exterior() ? 0 : 1];
+  mesh.ranks().reduce(counts, Reduction::sum);
+  if (counts[interior ? 1 : 0] > 0 || counts[interior ? 0 : 1] == 0) return;
+  throw MeshError(interior ? "dS" : "ds", "(", describe(tag),
+                  ") covers nothing, because all the facets with that tag ",
+                  interior ? "lie on the boundary. Integrate over them with ds."
+                           : "lie between two cells. Integrate over them with dS.");
+}
+
 ItemList facets_of(const Mesh& mesh, bool interior, std::span<const Tag> tags, Zone zone) {
+  for (const Tag& tag : tags)
+    if (zone == Zone::interior) require_kind(mesh, interior, tag);
   const std::span<const Facet> all = mesh.facets();
   const std::vector<Index> tagged = tags.empty() ? std::vector<Index>() : mesh.tagged_facets(tags);
   const auto candidate = [&](Index k) -> const Facet& { return all[tags.empty() ? k : tagged[k]]; };

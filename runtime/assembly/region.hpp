@@ -33,7 +33,8 @@ enum class Zone : std::uint8_t {
   rim        ///< the others that may add to its rows
 };
 
-/// Made once. A tag that the mesh lacks is a MeshError.
+/// Made once, and the interior collectively. A tag that the mesh lacks, or whose facets are all of the other
+/// kind, is a MeshError.
 std::shared_ptr<const Region> region_of(const Mesh& mesh, Entity entity, std::span<const Tag> tags,
                                         Zone zone = Zone::interior);
 

@@ -46,9 +46,10 @@ struct Batch {
         WEAKFORM_UNROLL for (int r = 0; r + 1 < run; r += 2)
             load_pairs(block, r, dofs[c + r][k], dofs[c + r + 1][k]);
         if (run % 2 == 1) dofs[c + run - 1][k] = load_singles(block, run - 1);
-        if (layout.signs)
-          dofs[c][k] *=
-              each_lane([&](int l) { return from.dofs.signs[blocks[l] - from.dofs.blocks + slot]; });
+        if (!layout.signs) continue;
+        const Lanes sign =
+            each_lane([&](int l) { return from.dofs.signs[blocks[l] - from.dofs.blocks + slot]; });
+        WEAKFORM_UNROLL for (int r = 0; r < run; ++r) dofs[c + r][k] *= sign;
       }
     };
     if constexpr (N <= 4 || N * Copies <= 20) {

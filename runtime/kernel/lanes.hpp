@@ -5,13 +5,21 @@
 
 namespace weakform::kernel {
 
+// Any of the three works on any processor, which lets one machine test them all.
+#ifndef WEAKFORM_LANES
 #if defined(__AVX512F__)
-inline constexpr int lanes = 8;
+#define WEAKFORM_LANES 8
 #elif defined(__AVX__)
-inline constexpr int lanes = 4;
+#define WEAKFORM_LANES 4
 #else
-inline constexpr int lanes = 2;  // NEON, SSE2
+#define WEAKFORM_LANES 2  // NEON, SSE2
 #endif
+#endif
+#if defined(__AVX__) && !defined(__clang__)
+#define WEAKFORM_X86_BUILTINS
+#endif
+
+inline constexpr int lanes = WEAKFORM_LANES;
 
 using Lanes = double __attribute__((vector_size(8 * lanes)));
 using Mask = decltype(Lanes{} < Lanes{});
@@ -37,7 +45,7 @@ WEAKFORM_KERNEL void load_pairs(const double* const (&at)[lanes], int offset, La
   const auto pair = [&](int l) __attribute__((always_inline)) {
     return *reinterpret_cast<const Pair*>(at[l] + offset);
   };
-#if defined(__AVX512F__)
+#if WEAKFORM_LANES == 8
   const auto two = [&](int l) __attribute__((always_inline)) {
     return __builtin_shufflevector(pair(l), pair(l + 2), 0, 1, 2, 3);
   };
@@ -45,11 +53,15 @@ WEAKFORM_KERNEL void load_pairs(const double* const (&at)[lanes], int offset, La
   const Lanes odd = __builtin_shufflevector(two(1), two(5), 0, 1, 2, 3, 4, 5, 6, 7);
   first = __builtin_shufflevector(even, odd, 0, 8, 2, 10, 4, 12, 6, 14);
   second = __builtin_shufflevector(even, odd, 1, 9, 3, 11, 5, 13, 7, 15);
-#elif defined(__AVX__)
+#elif WEAKFORM_LANES == 4
   const auto two = [&](int l) __attribute__((always_inline)) {
+#ifdef WEAKFORM_X86_BUILTINS
     // In this form GCC inserts the second straight from memory.
     const Lanes low = __builtin_shufflevector(pair(l), pair(l), 0, 1, -1, -1);
     return __builtin_ia32_vinsertf128_pd256(low, pair(l + 2), 1);
+#else
+    return __builtin_shufflevector(pair(l), pair(l + 2), 0, 1, 2, 3);
+#endif
   };
   const Lanes even = two(0);
   const Lanes odd = two(1);
@@ -63,7 +75,7 @@ WEAKFORM_KERNEL void load_pairs(const double* const (&at)[lanes], int offset, La
 
 /// The vector whose lane l is at[l][offset].
 WEAKFORM_KERNEL Lanes load_singles(const double* const (&at)[lanes], int offset) {
-#if defined(__AVX__) && !defined(__AVX512F__) && !defined(__clang__)
+#if WEAKFORM_LANES == 4 && defined(WEAKFORM_X86_BUILTINS)
   // Broadcasts and blends, unlike insertions, leave the few shuffle units alone.
   const auto all = [&](int l) __attribute__((always_inline)) {
     return __builtin_ia32_vbroadcastsd256(at[l] + offset);
@@ -87,8 +99,11 @@ WEAKFORM_KERNEL bool all(Mask mask) {
 WEAKFORM_KERNEL Lanes abs(Lanes x) { return from_bits(bits_of(x) & 0x7fffffffffffffffLL); }
 
 WEAKFORM_KERNEL Lanes sqrt(Lanes x) {
-#if defined(__AVX__) && !defined(__AVX512F__) && !defined(__clang__)
+#if WEAKFORM_LANES == 4 && defined(WEAKFORM_X86_BUILTINS)
   return __builtin_ia32_sqrtpd256(x);
+#elif WEAKFORM_LANES == 8 && defined(WEAKFORM_X86_BUILTINS) && defined(__AVX512F__)
+  constexpr int current_rounding = 4;
+  return __builtin_ia32_sqrtpd512_mask(x, x, -1, current_rounding);
 #else
   return each_lane([&](int l) { return sqrt(x[l]); });
 #endif

@@ -1,5 +1,7 @@
 #include <weakform/runtime/mesh/box_tree.hpp>
 
+#include <queue>
+
 #include <weakform/runtime/mesh/topology.hpp>
 
 namespace weakform {
@@ -56,7 +58,7 @@ Box BoxTree::box_of(Index cell) const {
     for (int vertex = 0; vertex < vertices; ++vertex) offset = offset - straight_(k, vertex) * node(vertex);
     bulge = std::max(bulge, largest_entry(offset));
   }
-  const double rounding = 16 * std::numeric_limits<double>::epsilon() * largest_entry(box.upper);
+  const double rounding = 64 * std::numeric_limits<double>::epsilon() * largest_entry(box.upper);
   const double width = lebesgue_constant_ * bulge + margin_ * box.extent() + rounding;
   const Vec3 widening{{width, width, width}};
   return {box.lower - widening, box.upper + widening};
@@ -69,6 +71,26 @@ void BoxTree::descend(const Vec3& x, std::size_t level, std::size_t box, std::ve
       if (levels_[level - 1][child].contains(x)) descend(x, level - 1, child, cells);
     } else if (box_of(static_cast<Index>(child)).contains(x)) {
       cells.push_back(static_cast<Index>(child));
+    }
+  }
+}
+
+void BoxTree::approach(const Vec3& x, const std::function<double(Index)>& visit) const {
+  // A distance, a level and a box there. Level -1 has the cells.
+  using Entry = std::tuple<double, int, std::size_t>;
+  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> nearest;
+  nearest.emplace(0, levels_.size() - 1, 0);
+  for (double wanted = Box::far; !nearest.empty() && std::get<0>(nearest.top()) <= wanted;) {
+    const auto [distance, level, box] = nearest.top();
+    nearest.pop();
+    if (level < 0) {
+      wanted = visit(static_cast<Index>(box));
+      continue;
+    }
+    const std::size_t below = level == 0 ? cells_.size() : levels_[level - 1].size();
+    for (std::size_t child = box * run; child < std::min(below, (box + 1) * run); ++child) {
+      const Box around = level == 0 ? box_of(static_cast<Index>(child)) : levels_[level - 1][child];
+      nearest.emplace(around.distance_to(x), level - 1, child);
     }
   }
 }

@@ -14,6 +14,8 @@ class BoxTree {
 
   /// Appends the cells whose boxes hold `x`, ascending.
   void find(const Vec3& x, std::vector<Index>& cells) const { descend(x, levels_.size() - 1, 0, cells); }
+  /// Calls `visit(cell)`, near cells first. It returns the distance from `x` beyond which no more are wanted.
+  void approach(const Vec3& x, const std::function<double(Index)>& visit) const;
   /// The box that holds all the others.
   [[nodiscard]] Box bounds() const { return levels_.back().empty() ? Box() : levels_.back()[0]; }
 

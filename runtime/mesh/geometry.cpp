@@ -2,6 +2,14 @@
 
 namespace weakform {
 
+Vec3 centre_of(Cell cell, std::optional<int> facet) {
+  const ReferenceCell& reference = reference_cell(cell);
+  const std::vector<int>& vertices = facet ? reference.facets()[*facet] : reference.entities.back()[0];
+  Vec3 sum{};
+  for (const int vertex : vertices) sum = sum + Vec3{reference.vertices[vertex]};
+  return (1.0 / static_cast<double>(vertices.size())) * sum;
+}
+
 Gradients::Gradients(const Basis& basis, std::span<const ReferencePoint> points)
     : functions_(basis.size), values_(points.size() * functions_) {
   for (int axis = 0; axis < dimension_of(basis.cell); ++axis) {

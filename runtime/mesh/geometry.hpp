@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 
 #include <weakform/core/basis.hpp>
 #include <weakform/runtime/mesh/connectivity.hpp>
@@ -43,6 +44,12 @@ struct Box {
     return lower[0] <= x[0] && x[0] <= upper[0] && lower[1] <= x[1] && x[1] <= upper[1] && lower[2] <= x[2] &&
            x[2] <= upper[2];
   }
+  [[nodiscard]] double distance_to(const Vec3& x) const {
+    Vec3 gap{};
+    for (int axis = 0; axis < 3; ++axis)
+      gap[axis] = std::max({0.0, lower[axis] - x[axis], x[axis] - upper[axis]});
+    return length(gap);
+  }
   [[nodiscard]] double extent() const { return largest_entry(upper - lower); }
 };
 
@@ -63,6 +70,13 @@ Box bounding_box(Offset count, Point point) {
 
 /// The derivative of the map along each reference axis.
 using Jacobian = std::array<Vec3, 3>;
+
+inline Vec3 operator*(const Jacobian& J, const Vec3& step) {
+  return step[0] * J[0] + step[1] * J[1] + step[2] * J[2];
+}
+
+/// The mean of the reference cell's vertices, or of those of one of its facets.
+Vec3 centre_of(Cell cell, std::optional<int> facet = {});
 
 /// The volume that the Jacobian spans, with its orientation: a tangent, a normal, or a determinant along z.
 inline Vec3 oriented_volume(const Jacobian& J, int tdim) {
@@ -93,6 +107,7 @@ class CellShape {
   void load(std::span<const double> points, int gdim, std::span<const Index> nodes);
 
   [[nodiscard]] std::span<const Vec3> nodes() const { return nodes_; }
+  [[nodiscard]] double size() const { return size_; }
   [[nodiscard]] Vec3 to_local(const Vec3& x) const { return (1 / size_) * (x - origin_); }
   /// How far rounding its coordinates may have moved a node, in these units.
   [[nodiscard]] double rounding() const {

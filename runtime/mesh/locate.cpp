@@ -1,172 +1,134 @@
 #include <weakform/runtime/mesh/locate.hpp>
 
+#include <numbers>
+
 #include <weakform/runtime/mesh/box_tree.hpp>
-#include <weakform/runtime/mesh/topology.hpp>
+#include <weakform/runtime/mesh/cell_inverse.hpp>
 #include <weakform/runtime/parallel/ranks.hpp>
 
 namespace weakform {
 namespace {
 
-/// How far from a cell a point may be, as a share of the cell's size.
-constexpr double tolerance = 1e-9;
-constexpr int max_iterations = 50;
-/// Points are located this many at a time, since Basix tabulates many points for the price of a few.
-constexpr std::size_t batch = 128;
+/// Shares of a cell's size; see Reach.
+constexpr double boundary_tolerance = 1e-9;
+constexpr double extension = 0.25;
+/// A quarter of a thin cell's diameter is many times its thickness, over which a polynomial means nothing.
+constexpr double most_extended_widths = 10;
+/// Relative differences below this are ties. It lets the facets of two meshes count as one, even where a file
+/// has rounded their coordinates.
+constexpr double tie = 1e-6;
 
-Vec3 clamp_to(Cell cell, Vec3 xi) {
-  for (double& coordinate : xi) coordinate = std::max(coordinate, 0.0);
-  if (is_simplex(cell)) return (1 / std::max(1.0, xi[0] + xi[1] + xi[2])) * xi;
-  for (double& coordinate : xi) coordinate = std::min(coordinate, 1.0);
-  return xi;
+std::shared_ptr<const BoxTree> box_tree(const Mesh& mesh, Reach reach) {
+  const double margin = reach == Reach::extended ? extension * std::numbers::sqrt3 : 2 * tie;
+  return mesh.derived<BoxTree>(
+      concat("box tree ", margin), [&] { return BoxTree(mesh, margin); }, mesh.points().version());
 }
 
-/// The step that the Jacobian maps closest to `residual`.
-Vec3 newton_step(const Jacobian& J, int tdim, const Vec3& residual) {
-  if (tdim == 1) return {{dot(J[0], residual) / dot(J[0], J[0]), 0, 0}};
-  const Vec3 normal = cross(J[0], J[1]);
-  const Vec3& third = tdim == 2 ? normal : J[2];
-  const Vec3 numerators{{dot(cross(J[1], third), residual), dot(cross(third, J[0]), residual),
-                         tdim == 2 ? 0 : dot(normal, residual)}};
-  return (1 / dot(normal, third)) * numerators;
-}
-
-/// A search for one point in one cell.
-struct Attempt {
-  std::size_t point;
-  Index cell;
-  Vec3 xi;
-};
-
-/// Inverts the cells' maps by Newton's method, with every iterate kept inside the reference cell.
+/// Each thread needs its own copy.
 class Locator {
  public:
-  Locator(const Mesh& mesh, const BoxTree& tree, std::span<const double> points, std::span<Location> found)
-      : cells_(connectivity_of(mesh)),
-        nodes_(mesh.points().read()),
-        gdim_(mesh.gdim()),
-        basis_(*mesh.geometry().fields()[0].basis),
+  Locator(const Mesh& mesh, const BoxTree& tree, Reach reach)
+      : inverse_(mesh),
         tree_(tree),
-        points_(points),
-        found_(found) {}
+        reach_(reach),
+        input_cells_(mesh.input_cell_index()),
+        centre_(centre_of(mesh.cell())) {
+    if (mesh.degree() == 1 && is_simplex(mesh.cell())) return;
+    const std::vector<ReferencePoint>& nodes = mesh.geometry().fields()[0].basis->points;
+    for (const ReferencePoint& node : nodes) other_starts_.push_back(0.5 * (centre_ + Vec3{node}));
+    for (const ReferencePoint& node : nodes) other_starts_.push_back({node});
+  }
 
-  /// Locates the batch that starts at this point.
-  void locate_batch(std::size_t first) {
-    const std::size_t end = std::min(found_.size(), first + batch);
-    distances_.fill(Box::far);
-    Vec3 centre{};
-    for (int k = 0; k < num_vertices(cells_.cell); ++k)
-      centre = centre + (1.0 / num_vertices(cells_.cell)) * Vec3{basis_.points[k]};
-    for (std::size_t point = first; point < end; ++point) add_attempts(point, centre);
-    iterate();
-
-    for (std::size_t point = first; point < end; ++point) {
-      if (found_[point].cell >= 0) continue;
-      // In a strongly curved cell, the way from the centre can end on the boundary.
-      for (const ReferencePoint& node : basis_.points) add_attempts(point, 0.5 * (centre + Vec3{node}));
-      for (const ReferencePoint& node : basis_.points) add_attempts(point, {node});
-      iterate();
+  Location operator()(const Probe& probe) {
+    best_ = {};
+    if (reach_ == Reach::nearest) {
+      tree_.approach(probe.x, [&](Index cell) {
+        consider(probe, cell, centre_);
+        return (1 + tie) * best_.claim.distance;
+      });
+      return best_;
     }
+    candidates_.clear();
+    tree_.find(probe.x, candidates_);
+    std::ranges::sort(candidates_, {}, [&](Index cell) { return input_cells_[cell]; });
+    consider_all(probe, centre_);
+    // In a strongly curved cell, the way from the centre can end on the boundary.
+    for (const Vec3& start : other_starts_)
+      if (reach_ == Reach::inside && best_.cell < 0) consider_all(probe, start);
+    return best_;
   }
 
  private:
-  void add_attempts(std::size_t point, const Vec3& start) {
-    candidates_.clear();
-    tree_.find(point_at(points_, gdim_, point), candidates_);
-    for (const Index cell : candidates_) attempts_.push_back({point, cell, start});
-  }
-
-  void iterate() {
-    for (int iteration = 0; iteration < max_iterations && !attempts_.empty(); ++iteration) {
-      std::vector<ReferencePoint> at(attempts_.size());
-      std::ranges::transform(attempts_, at.begin(), &Attempt::xi);
-      const Tabulation values = basis_.tabulate(at);
-      const Gradients gradients(basis_, at);
-      std::size_t kept = 0;
-      for (std::size_t i = 0; i < attempts_.size(); ++i)
-        if (advance(attempts_[i], values, gradients, i)) attempts_[kept++] = attempts_[i];
-      attempts_.resize(kept);
+  void consider_all(const Probe& probe, const Vec3& start) {
+    for (const Index cell : candidates_) {
+      consider(probe, cell, start);
+      if (best_.claim.distance == 0 && best_.claim.exit_slope <= tie) return;
     }
-    attempts_.clear();
   }
 
-  /// Records the attempt if it is its point's best so far, takes a step, and says whether to go on.
-  bool advance(Attempt& attempt, const Tabulation& values, const Gradients& gradients, std::size_t row) {
-    double& best = distances_[attempt.point % batch];
-    if (best == 0) return false;
-    shape_.load(nodes_, gdim_, cells_[attempt.cell]);
-    Vec3 residual = shape_.to_local(point_at(points_, gdim_, attempt.point));
-    for (int k = 1; k < cells_.width; ++k) residual = residual - values(row, k) * shape_.nodes()[k];
+  void consider(const Probe& probe, Index cell, const Vec3& start) {
+    inverse_.load(cell, probe.x);
+    const double rounding = 64 * inverse_.shape().rounding(), size = inverse_.shape().size();
+    const double within = reach_ == Reach::inside     ? boundary_tolerance + rounding
+                          : reach_ == Reach::extended ? extension * inverse_.diameter()
+                                                      : Box::far;
+    const CellInverse::Foot foot =
+        inverse_.nearest(start, std::max(tie, std::min(within, best_.claim.distance / size)));
+    if (foot.distance > std::max(within, tie)) return;
 
-    const double distance = length(residual);
-    if (distance < best && distance <= tolerance + 64 * shape_.rounding()) {
-      best = distance < 4 * std::numeric_limits<double>::epsilon() ? 0 : distance;
-      found_[attempt.point] = {attempt.cell, attempt.xi};
-    }
-
-    const Jacobian J = shape_.jacobian(gradients, row);
-    const Vec3 next = clamp_to(cells_.cell, attempt.xi + newton_step(J, dimension_of(cells_.cell), residual));
-    const Vec3 step = next - attempt.xi;
-    attempt.xi = next;
-    const double progress = length(step[0] * J[0] + step[1] * J[1] + step[2] * J[2]);
-    return progress > 0.01 * distance && largest_entry(step) > 4 * std::numeric_limits<double>::epsilon();
+    const bool directed = largest_entry(probe.towards) > 0;
+    const double touching = rounding + (directed ? tie * inverse_.thickness(foot) : 0);
+    if (const bool reached = foot.distance <= std::max(within, touching); !reached) return;
+    const Claim claim{foot.distance <= touching ? 0 : foot.distance * size,
+                      directed ? inverse_.exit_slope(foot, probe.towards, touching) : 0, input_cells_[cell]};
+    if (!claim.beats(best_.claim)) return;
+    const bool continues = reach_ == Reach::extended || (directed && foot.distance > rounding);
+    best_ = {cell, continues ? inverse_.continued(foot, most_extended_widths) : foot.xi, claim};
   }
 
-  Connectivity cells_;
-  std::span<const double> nodes_;
-  int gdim_;
-  const Basis& basis_;
+  CellInverse inverse_;
   const BoxTree& tree_;
-  std::span<const double> points_;
-  std::span<Location> found_;
+  Reach reach_;
+  std::span<const std::int64_t> input_cells_;
+  Vec3 centre_;
+  std::vector<Vec3> other_starts_;
 
-  std::vector<Attempt> attempts_;
-  /// From each point of the batch to where it has been found so far.
-  std::array<double, batch> distances_{};
   std::vector<Index> candidates_;
-  CellShape shape_;
+  Location best_;
 };
-
-std::shared_ptr<const BoxTree> box_tree(const Mesh& mesh) {
-  return mesh.derived<BoxTree>("box tree", [&] { return BoxTree(mesh, tolerance); }, mesh.points().version());
-}
-
-std::size_t count_points(const Mesh& mesh, std::span<const double> points) {
-  if (points.size() % mesh.gdim() == 0) return points.size() / mesh.gdim();
-  throw MeshError("points of this mesh have ", mesh.gdim(), " coordinates each, but ", points.size(),
-                  " were given");
-}
 
 }  // namespace
 
-std::vector<Location> locate(const Mesh& mesh, std::span<const double> points) {
-  std::vector<Location> found(count_points(mesh, points), {-1, {}});
-  const auto tree = box_tree(mesh);
-  Locator locator(mesh, *tree, points, found);
-#pragma omp parallel for schedule(dynamic) firstprivate(locator) if (found.size() > 8 * batch)
-  for (std::size_t first = 0; first < found.size(); first += batch) locator.locate_batch(first);
+bool Claim::beats(const Claim& other) const {
+  if (std::abs(distance - other.distance) > tie * std::min(distance, other.distance))
+    return distance < other.distance;
+  if (std::abs(exit_slope - other.exit_slope) > tie) return exit_slope < other.exit_slope;
+  return input_cell < other.input_cell;
+}
+
+std::vector<Location> locate(const Mesh& mesh, std::span<const Probe> probes, Reach reach) {
+  std::vector<Location> found(probes.size());
+  if (probes.empty()) return found;
+  const auto tree = box_tree(mesh, reach);
+  Locator locator(mesh, *tree, reach);
+#pragma omp parallel for schedule(dynamic, 128) firstprivate(locator) if (probes.size() > 1024)
+  for (std::size_t i = 0; i < probes.size(); ++i)
+    if (std::isfinite(length(probes[i].x))) found[i] = locator(probes[i]);
   return found;
 }
 
-std::vector<std::vector<Index>> sort_by_rank(const Mesh& mesh, std::span<const double> points) {
-  const auto count = static_cast<Index>(count_points(mesh, points));
-  std::vector<std::vector<Index>> candidates;
-  for (const Box& box : mesh.ranks().gather(box_tree(mesh)->bounds())) {
-    const auto inside =
-        indices_where(count, [&](Index i) { return box.contains(point_at(points, mesh.gdim(), i)); });
-    candidates.emplace_back(inside.begin(), inside.end());
-  }
-  return candidates;
+std::vector<Probe> probes_at(const Mesh& mesh, std::span<const double> points) {
+  if (points.size() % mesh.gdim() != 0)
+    throw MeshError("points of this mesh have ", mesh.gdim(), " coordinates each, but ", points.size(),
+                    " were given");
+  std::vector<Probe> probes(points.size() / mesh.gdim());
+  for (std::size_t i = 0; i < probes.size(); ++i) probes[i].x = point_at(points, mesh.gdim(), i);
+  return probes;
 }
 
-void refuse_outside(const Mesh& mesh, std::span<const double> points, std::size_t i) {
-  const std::size_t gdim = mesh.gdim();
-  std::ostringstream point;
-  point.precision(std::numeric_limits<double>::digits10);
-  for (std::size_t axis = 0; axis < gdim; ++axis) point << (axis == 0 ? "" : ", ") << points[i * gdim + axis];
-  throw MeshError("the point (", point.str(), ") is outside the mesh",
-                  mesh.gdim() > mesh.tdim()
-                      ? "; it has to lie on the cells, not on the shape that they approximate"
-                      : "");
+std::vector<Box> bounds_of_ranks(const Mesh& mesh, Reach reach) {
+  const Box all_of_space{Box().upper, Box().lower};
+  return mesh.ranks().gather(reach == Reach::nearest ? all_of_space : box_tree(mesh, reach)->bounds());
 }
 
 }  // namespace weakform

@@ -8,6 +8,7 @@
 #include <weakform/runtime/mesh/ordering.hpp>
 #include <weakform/runtime/mesh/selection.hpp>
 #include <weakform/runtime/mesh/tags.hpp>
+#include <weakform/runtime/mesh/tangling.hpp>
 #include <weakform/runtime/mesh/topology.hpp>
 #include <weakform/runtime/mesh/validation.hpp>
 #include <weakform/runtime/mesh/vertex_order.hpp>
@@ -23,6 +24,18 @@ void reorder(Rows&& rows, std::span<const Index> order, Offset width = 1) {
   const std::vector before(rows.begin(), rows.end());
   for_each_index(std::ssize(order),
                  [&](Offset i) { std::copy_n(&before[order[i] * width], width, &rows[i * width]); });
+}
+
+constexpr std::string_view predicate_missed =
+    "none has all its vertices where the predicate holds. Compare coordinates with a tolerance";
+constexpr std::string_view none_listed = "the list is empty";
+
+void mark(const Mesh& mesh, int dimension, const Tag& tag, std::vector<Index> entities, bool allow_empty,
+          std::string_view cause) {
+  if (!allow_empty && !mesh.ranks().any(!entities.empty()))
+    throw MeshError("the tag ", describe(tag), " would mark no ", dimension == mesh.tdim() ? "cell" : "facet",
+                    ", because ", cause, ". If that may be so, pass allow_empty=True.");
+  mesh.tag_sets(dimension).add(tag, std::move(entities));
 }
 
 }  // namespace
@@ -239,6 +252,7 @@ void Mesh::move(const PointFunction& map) {
       check_points(moved, gdim(), indices_where(num_nodes(), [](Index) { return true; }),
                    [&](Index node) { return state_->input_node_index[node]; });
       check_cells(*this, moved);
+      check_not_tangled(*this, moved);
     });
   } catch (const MeshError& error) {
     throw MeshError("the mesh was not moved, since afterwards ", error.what());
@@ -272,20 +286,20 @@ std::shared_ptr<const void> Mesh::find_or_make(const std::string& key,
   return entry.value;
 }
 
-void Mesh::mark_cells(const Tag& tag, const PointPredicate& where) {
-  state_->cell_tags.add(tag, entities_where(*this, tdim(), where));
+void Mesh::mark_cells(const Tag& tag, const PointPredicate& where, bool allow_empty) {
+  mark(*this, tdim(), tag, entities_where(*this, tdim(), where), allow_empty, predicate_missed);
 }
 
-void Mesh::mark_facets(const Tag& tag, const PointPredicate& where) {
-  state_->facet_tags.add(tag, entities_where(*this, tdim() - 1, where));
+void Mesh::mark_facets(const Tag& tag, const PointPredicate& where, bool allow_empty) {
+  mark(*this, tdim() - 1, tag, entities_where(*this, tdim() - 1, where), allow_empty, predicate_missed);
 }
 
-void Mesh::mark_cells(const Tag& tag, std::span<const std::int64_t> input_cells) {
-  state_->cell_tags.add(tag, cells_numbered(*this, input_cells));
+void Mesh::mark_cells(const Tag& tag, std::span<const std::int64_t> input_cells, bool allow_empty) {
+  mark(*this, tdim(), tag, cells_numbered(*this, input_cells), allow_empty, none_listed);
 }
 
-void Mesh::mark_facets(const Tag& tag, std::span<const std::int64_t> input_vertices) {
-  state_->facet_tags.add(tag, facets_listed(*this, input_vertices, tag));
+void Mesh::mark_facets(const Tag& tag, std::span<const std::int64_t> input_vertices, bool allow_empty) {
+  mark(*this, tdim() - 1, tag, facets_listed(*this, input_vertices, tag), allow_empty, none_listed);
 }
 
 void Mesh::name_cell_tag(int number, const std::string& name) { state_->cell_tags.name(number, name); }

@@ -143,12 +143,13 @@ class Mesh {
   /// three cells. A ghost that is only read may have facets that are exterior to this process alone.
   [[nodiscard]] std::span<const Facet> facets() const;
 
-  /// Adds the tag to the cells or facets whose vertices all satisfy `where`.
-  void mark_cells(const Tag& tag, const PointPredicate& where);
-  void mark_facets(const Tag& tag, const PointPredicate& where);
+  /// Adds the tag to the cells or facets whose vertices all satisfy `where`. Marking none is a MeshError,
+  /// unless it is allowed.
+  void mark_cells(const Tag& tag, const PointPredicate& where, bool allow_empty = false);
+  void mark_facets(const Tag& tag, const PointPredicate& where, bool allow_empty = false);
   /// The same for cells by their input numbers, and for facets as rows of their vertices' input numbers.
-  void mark_cells(const Tag& tag, std::span<const std::int64_t> input_cells);
-  void mark_facets(const Tag& tag, std::span<const std::int64_t> input_vertices);
+  void mark_cells(const Tag& tag, std::span<const std::int64_t> input_cells, bool allow_empty = false);
+  void mark_facets(const Tag& tag, std::span<const std::int64_t> input_vertices, bool allow_empty = false);
   /// Makes `name` another spelling of the tag with this number.
   void name_cell_tag(int number, const std::string& name);
   void name_facet_tag(int number, const std::string& name);

@@ -66,6 +66,8 @@ class Inspector {
   std::vector<Vec3> volumes_;
 };
 
+}  // namespace
+
 std::string describe_cell(const Mesh& mesh, std::span<const double> points, Index cell) {
   const Connectivity cells = connectivity_of(mesh);
   std::vector<std::string> vertices;
@@ -76,8 +78,6 @@ std::string describe_cell(const Mesh& mesh, std::span<const double> points, Inde
   return concat("cell ", mesh.input_cell_index()[cell], ", the ", name_of(mesh.cell()), " with vertices ",
                 join(vertices), ",");
 }
-
-}  // namespace
 
 int geometry_degree(Cell cell, int nodes_per_cell) {
   for (int degree = 1; degree <= max_degree; ++degree)

@@ -5,6 +5,9 @@
 
 namespace weakform {
 
+/// For messages: "cell 3, the triangle with vertices ...,".
+std::string describe_cell(const Mesh& mesh, std::span<const double> points, Index cell);
+
 /// The degree of the geometry whose cells have this many nodes.
 int geometry_degree(Cell cell, int nodes_per_cell);
 

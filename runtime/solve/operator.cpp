@@ -9,19 +9,32 @@ namespace weakform {
 using namespace solver;
 
 struct Operator::State {
-  State(CompiledOperator a, const FixedDofs& fixed, const AssemblyOptions& options)
+  State(CompiledOperator a, Conditions bcs, const AssemblyOptions& options)
       : forms(std::move(a)),
+        bcs(std::move(bcs)),
         options(options),
         place(place_of(forms.action, options)),
-        fixed_rows(fixed.rows),
-        fixed_columns(fixed.columns),
         masked(forms.operand.space(), Array<double>(forms.operand.values().size()), place),
-        padded(forms.action.spaces[0]) {}
+        padded(forms.action.spaces[0]) {
+    follow_tags();
+  }
+
+  /// Conditions grow with their tags.
+  void follow_tags() {
+    const std::uint64_t version = forms.action.mesh.tags_version();
+    if (fixed_at == version) return;
+    const FixedDofs fixed(forms.action.spaces[0], forms.operand.space(), bcs);
+    fixed_rows = Positions(fixed.rows);
+    fixed_columns = Positions(fixed.columns);
+    fixed_at = version;
+  }
 
   CompiledOperator forms;
+  Conditions bcs;
   AssemblyOptions options;
   Place place;
   Positions fixed_rows, fixed_columns;
+  std::optional<std::uint64_t> fixed_at;
   /// The operand without its fixed entries.
   Values masked;
   /// The product, where the caller's has no room for ghosts.
@@ -29,10 +42,8 @@ struct Operator::State {
   std::optional<CompiledForm> diagonal;
 };
 
-Operator::Operator(CompiledOperator a, const Conditions& bcs, const AssemblyOptions& options) {
-  const FixedDofs fixed(a.action.spaces[0], a.operand.space(), bcs);
-  state_ = std::make_shared<State>(std::move(a), fixed, options);
-}
+Operator::Operator(CompiledOperator a, const Conditions& bcs, const AssemblyOptions& options)
+    : state_(std::make_shared<State>(std::move(a), bcs, options)) {}
 
 const CompiledOperator& Operator::forms() const { return state_->forms; }
 const AssemblyOptions& Operator::options() const { return state_->options; }
@@ -47,6 +58,7 @@ std::array<Index, 2> Operator::owned_shape() const {
 
 void Operator::multiply(const Array<double>& x, Array<double>& y) const {
   State& state = *state_;
+  state.follow_tags();
   const FunctionSpace &test = state.padded.space(), &trial = state.forms.operand.space();
   const bool x_has_room = std::ssize(x) == trial.dofmap().size(),
              y_has_room = std::ssize(y) == test.dofmap().size();
@@ -93,6 +105,7 @@ void Operator::multiply(std::span<const double> x, std::span<double> y) const {
 }
 
 Vector Operator::diagonal() const {
+  state_->follow_tags();
   if (!state_->diagonal) state_->diagonal = forms().diagonal();
   Vector diagonal = assemble_vector(*state_->diagonal, options());
   Values values(diagonal.space(), diagonal.values(), state_->place);

@@ -80,7 +80,14 @@ SystemMatrix::Inputs SystemMatrix::present_inputs() const {
   return inputs;
 }
 
+void SystemMatrix::follow_tags() {
+  const std::uint64_t version = form_.mesh.tags_version();
+  if (std::exchange(fixed_at_, version) != version && has_conditions())
+    fixed_ = Positions(fixed_dofs(space(), bcs_));
+}
+
 void SystemMatrix::update() {
+  follow_tags();
   Inputs inputs = present_inputs();
   if (!place().ranks.any(assembled_from_ != inputs)) return;
   // Forgotten first, so that a matrix that turns out to be bad is not taken for current.
@@ -123,6 +130,7 @@ void SystemMatrix::check_null_space() {
 }
 
 In SystemMatrix::fixed_values() {
+  follow_tags();
   const std::vector<double> values = weakform::fixed_values(fixed_.read(), bcs_);
   if (!fixed_values_ || !std::ranges::equal(fixed_values_->array().read(), values))
     fixed_values_.emplace(Array<double>(values), place());

@@ -71,12 +71,15 @@ class SystemMatrix {
     bool operator==(const Inputs&) const = default;
   };
   [[nodiscard]] Inputs present_inputs() const;
+  /// Conditions grow with their tags.
+  void follow_tags();
   void check_row_sizes();
   void check_null_space();
 
   CompiledForm form_;
   Conditions bcs_;
   Positions fixed_;
+  std::uint64_t fixed_at_ = form_.mesh.tags_version();
   AssemblyOptions assembly_;
   NullSpace null_space_;
   Values row_sizes_;

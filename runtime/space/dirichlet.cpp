@@ -2,18 +2,15 @@
 
 #include <cmath>
 
+#include <weakform/core/facet_closure.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
 #include <weakform/runtime/mesh/selection.hpp>
 #include <weakform/runtime/parallel/ranks.hpp>
-#include <weakform/runtime/space/cell_dofs.hpp>
 
 namespace weakform {
 namespace {
 
-void sort_unique(std::vector<Index>& numbers) {
-  std::ranges::sort(numbers);
-  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
-}
+constexpr const char* on_boundary = "on_boundary";
 
 /// Collective. Each facet counts on the rank that owns its first cell, which sees what is on its other side.
 bool any_of_all_ranks(const Mesh& mesh, std::span<const Index> facets) {
@@ -23,53 +20,17 @@ bool any_of_all_ranks(const Mesh& mesh, std::span<const Index> facets) {
   return mesh.ranks().any(std::ranges::any_of(facets, is_ours));
 }
 
-InterpolationPlan plan_owned(const FunctionSpace& space, std::span<const Index> cells,
-                             std::vector<std::uint8_t> wanted) {
-  std::fill(wanted.begin() + space.dofmap().owned_size(), wanted.end(), 0);
-  return plan_interpolation(space, cells, std::move(wanted));
-}
-
-/// The element's dofs on this facet, its edges and its vertices.
-std::vector<int> closure_dofs(const Element& element, int facet) {
-  const ReferenceCell& reference = reference_cell(element.cell());
-  const auto on_facet = [&](int vertex) { return std::ranges::count(reference.facets()[facet], vertex) > 0; };
-  std::vector<int> dofs;
-  for (int d = 0; d < dimension_of(element.cell()); ++d)
-    for (std::size_t e = 0; e < reference.entities[d].size(); ++e) {
-      if (!std::ranges::all_of(reference.entities[d][e], on_facet)) continue;
-      for (const Field& field : element.fields())
-        for (const int function : field.basis->entity_dofs[d][e])
-          for (int copy = 0; copy < field.copies; ++copy)
-            dofs.push_back(field.first_dof + function * field.copies + copy);
-    }
-  return dofs;
-}
-
-InterpolationPlan plan_on_facets(const FunctionSpace& space, std::span<const Index> facets) {
-  std::vector<std::vector<int>> closures(reference_cell(space.mesh().cell()).facets().size());
-  for (int facet = 0; facet < std::ssize(closures); ++facet)
-    closures[facet] = closure_dofs(space.element(), facet);
-  if (closures[0].empty())
-    throw MeshError("the condition fixes nothing, because the space ", space.element().name(),
+void require_dofs_on_facets(const Element& element) {
+  const auto has_some = [](const Field& field) { return !functions_on_facet(*field.basis, 0).empty(); };
+  if (std::ranges::none_of(element.fields(), has_some))
+    throw MeshError("the condition fixes nothing, because the space ", element.name(),
                     " has no dofs on facets. Impose it weakly, with a term in ds, or select nodes by a ",
                     "predicate with pointwise=True.");
-
-  const CellDofs dofs(space);
-  const auto sides = space.mesh().facets();
-  std::vector<std::uint8_t> wanted(space.dofmap().size());
-  std::vector<Index> cells;
-  for (const Index facet : facets) {
-    const auto [cell, local] = sides[facet].first;
-    cells.push_back(cell);
-    for (const int k : closures[local]) wanted[dofs.dof(cell, k)] = 1;
-  }
-  sort_unique(cells);
-  return plan_owned(space, cells, std::move(wanted));
 }
 
 std::vector<Index> facets_tagged(const Mesh& mesh, std::span<const Tag> where) {
   std::vector<Tag> tags(where.begin(), where.end());
-  const bool whole_boundary = std::erase(tags, Tag("on_boundary")) > 0;
+  const bool whole_boundary = std::erase(tags, Tag(on_boundary)) > 0;
   std::vector<Index> facets = mesh.tagged_facets(tags);
   const auto sides = mesh.facets();
   if (whole_boundary) {
@@ -77,13 +38,20 @@ std::vector<Index> facets_tagged(const Mesh& mesh, std::span<const Tag> where) {
         indices_where(static_cast<Index>(sides.size()), [&](Index f) { return sides[f].exterior(); });
     facets.insert(facets.end(), exterior.begin(), exterior.end());
   }
+  return facets;
+}
+
+std::vector<Index> some_facets_tagged(const Mesh& mesh, std::span<const Tag> where) {
+  std::vector<Index> facets = facets_tagged(mesh, where);
   if (any_of_all_ranks(mesh, facets)) return facets;
 
   if (where.empty()) throw MeshError("the condition fixes nothing, because its list of tags is empty.");
   std::vector<std::string> names;
   for (const Tag& tag : where) names.push_back(describe(tag));
   throw MeshError("the condition fixes nothing, because no facet has the tag ", join(names, " or "), ".",
-                  whole_boundary ? " This mesh is closed: fix a node with pointwise=True." : "");
+                  std::ranges::count(where, Tag(on_boundary)) > 0
+                      ? " This mesh is closed: fix a node with pointwise=True."
+                      : "");
 }
 
 std::vector<Index> exterior_facets_where(const Mesh& mesh, const PointPredicate& where) {
@@ -112,33 +80,57 @@ InterpolationPlan plan_at_nodes(const FunctionSpace& space, const PointPredicate
   const auto everywhere = interpolation_plan(space);
   Interpolant{indicator}(space, *everywhere, selected.values());
 
-  std::vector<std::uint8_t> wanted(selected.values().size());
-  std::ranges::transform(selected.values().read(), wanted.begin(), [](double value) { return value != 0; });
-  InterpolationPlan plan = plan_owned(space, everywhere->cells.read(), std::move(wanted));
+  const auto chosen = selected.values().read().first(space.dofmap().owned_size());
+  InterpolationPlan plan = plan_in_cells(space, everywhere->cells.read(), [&](Index dof) {
+    return dof < std::ssize(chosen) && chosen[dof] != 0;
+  });
   if (!space.mesh().ranks().any(!plan.cells.empty()))
     throw MeshError("the condition fixes nothing, because the predicate holds at no node of ",
                     space.element().name(), ". Compare coordinates with a tolerance.");
   return plan;
 }
 
+InterpolationPlan plan_on_some_facets(const FunctionSpace& space, std::span<const Index> facets) {
+  require_dofs_on_facets(space.element());
+  return plan_on_facets(space, facets);
+}
+
 }  // namespace
 
 struct DirichletBC::State {
-  State(FunctionSpace constrained, Interpolant given, InterpolationPlan selection)
-      : space(std::move(constrained)), value(std::move(given)), plan(std::move(selection)) {
+  State(FunctionSpace constrained, Interpolant given, InterpolationPlan selection,
+        std::vector<Tag> followed = {})
+      : space(std::move(constrained)), value(std::move(given)), tags(std::move(followed)) {
+    take(std::move(selection));
+    // A value of the wrong shape is refused where the user wrote it, and not in a later solve.
+    InterpolationPlan no_cells;
+    if (plan.sides) no_cells.sides.emplace();
+    Array<double> nothing;
+    value(space, no_cells, nothing);
+  }
+
+  void take(InterpolationPlan selection) {
+    plan = std::move(selection);
     const auto targets = plan.targets.modify();
+    dofs.clear();
     std::ranges::copy_if(targets, std::back_inserter(dofs), [](Index target) { return target >= 0; });
     std::ranges::sort(dofs);
     for (Index& target : targets)
       if (target >= 0) target = static_cast<Index>(std::ranges::lower_bound(dofs, target) - dofs.begin());
+    tags_version = space.mesh().tags_version();
+  }
 
-    // A value of the wrong shape is refused where the user wrote it, and not in a later solve.
-    Array<double> nothing;
-    value(space, InterpolationPlan(), nothing);
+  /// Tags only grow, so there is nothing to refuse, and no rank has to ask another.
+  const State& current() {
+    if (!tags.empty() && tags_version != space.mesh().tags_version())
+      take(plan_on_facets(space, facets_tagged(space.mesh(), tags)));
+    return *this;
   }
 
   FunctionSpace space;
   Interpolant value;
+  std::vector<Tag> tags;
+  std::uint64_t tags_version = 0;
   /// Its targets are positions in `dofs`.
   InterpolationPlan plan;
   std::vector<Index> dofs;
@@ -148,23 +140,24 @@ DirichletBC::DirichletBC(const FunctionSpace& space, Interpolant value, const Ta
     : DirichletBC(space, std::move(value), std::vector{where}) {}
 
 DirichletBC::DirichletBC(const FunctionSpace& space, Interpolant value, const std::vector<Tag>& where)
-    : state_(std::make_shared<const State>(space, std::move(value),
-                                           plan_on_facets(space, facets_tagged(space.mesh(), where)))) {}
+    : state_(std::make_shared<State>(space, std::move(value),
+                                     plan_on_some_facets(space, some_facets_tagged(space.mesh(), where)),
+                                     where)) {}
 
 DirichletBC::DirichletBC(const FunctionSpace& space, Interpolant value, const PointPredicate& where,
                          bool pointwise)
-    : state_(std::make_shared<const State>(
+    : state_(std::make_shared<State>(
           space, std::move(value),
           pointwise ? plan_at_nodes(space, where)
-                    : plan_on_facets(space, exterior_facets_where(space.mesh(), where)))) {}
+                    : plan_on_some_facets(space, exterior_facets_where(space.mesh(), where)))) {}
 
 const FunctionSpace& DirichletBC::space() const { return state_->space; }
-std::span<const Index> DirichletBC::dofs() const { return state_->dofs; }
+std::span<const Index> DirichletBC::dofs() const { return state_->current().dofs; }
 
 std::vector<double> DirichletBC::values() const {
   Array<double> out(dofs().size());
   out.zero();
-  state_->value(space(), state_->plan, out);
+  state_->value(space(), state_->current().plan, out);
   const auto values = out.read();
   const auto bad = std::ranges::count_if(values, [](double value) { return !std::isfinite(value); });
   std::array counts{static_cast<double>(bad), static_cast<double>(values.size())};
@@ -196,9 +189,10 @@ std::vector<double> fixed_values(std::span<const Index> dofs, std::span<const Di
   std::vector<double> fixed(dofs.size());
   for (const DirichletBC& bc : bcs) {
     const std::vector<double> values = bc.values();
+    const std::span<const Index> own = bc.dofs();
     std::size_t at = 0;
     for (std::size_t i = 0; i < values.size(); ++i) {
-      while (dofs[at] != bc.dofs()[i]) ++at;
+      while (dofs[at] != own[i]) ++at;
       fixed[at] = values[i];
     }
   }

@@ -5,6 +5,7 @@
 namespace weakform {
 
 /// Fixes the dofs of a space, or of a part of one, on some facets or nodes. Selecting none is a MeshError.
+/// On facets, the value is read only there, as their first cells see it.
 class DirichletBC {
  public:
   /// On tagged facets, interior ones too. The name "on_boundary" stands for all exterior facets.
@@ -18,14 +19,15 @@ class DirichletBC {
       : DirichletBC(space, std::move(value), points_where(std::move(where)), pointwise) {}
 
   [[nodiscard]] const FunctionSpace& space() const;
-  /// Those that this process owns, ascending, in the numbering of the whole space. They never change.
+  /// Those that this process owns, ascending, in the numbering of the whole space. They grow with its tags,
+  /// and the span is valid until something is marked.
   [[nodiscard]] std::span<const Index> dofs() const;
   /// Interpolates the value now. One number for each of `dofs`.
   [[nodiscard]] std::vector<double> values() const;
 
  private:
   struct State;
-  std::shared_ptr<const State> state_;
+  std::shared_ptr<State> state_;
 };
 
 /// The dofs that any of these conditions on (parts of) `space` fix, ascending. One on another space is a

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include <weakform/runtime/space/cell_dofs.hpp>
-#include <weakform/runtime/space/ghosts.hpp>
+#include <weakform/runtime/space/probing.hpp>
 #include <weakform/runtime/space/samples.hpp>
 
 namespace weakform {
@@ -87,73 +87,17 @@ std::vector<double> transposed(std::span<const double> matrix, std::size_t rows,
   return result;
 }
 
-/// For each point that this process's cells hold: its place among the points, and then its value.
-std::vector<double> evaluate_where_held(const Function& function, std::span<const double> points) {
-  const std::size_t components = size_of(function.space().value_shape());
-  const std::vector<Location> all = locate(function.space().mesh(), points);
-  std::vector<Location> held;
-  std::ranges::copy_if(all, std::back_inserter(held), [](const Location& where) { return where.cell >= 0; });
-  const std::vector<double> values = evaluate(function, held);
-  std::vector<double> answers;
-  for (std::size_t i = 0, next = 0; i < all.size(); ++i) {
-    if (all[i].cell < 0) continue;
-    answers.push_back(static_cast<double>(i));
-    for (std::size_t c = 0; c < components; ++c) answers.push_back(values[next++]);
-  }
-  return answers;
-}
-
-std::vector<double> ask_all_ranks(const Function& function, std::span<const double> points) {
-  const Mesh& mesh = function.space().mesh();
-  const Ranks& ranks = mesh.ranks();
-  const std::size_t gdim = mesh.gdim(), components = size_of(function.space().value_shape());
-  update_ghosts(function);
-
-  const auto asked = sort_by_rank(mesh, points);
-  std::vector<std::vector<double>> parcels(ranks.size());
-  for (int rank = 0; rank < ranks.size(); ++rank)
-    for (const Index i : asked[rank])
-      std::ranges::copy(points.subspan(i * gdim, gdim), std::back_inserter(parcels[rank]));
-  parcels = ranks.deliver(std::move(parcels));
-  for (std::vector<double>& parcel : parcels) parcel = evaluate_where_held(function, parcel);
-  parcels = ranks.deliver(std::move(parcels));
-
-  // Everyone takes the last rank's answer, and so all get the same where the function jumps.
-  std::vector<double> values(points.size() / gdim * components);
-  std::vector<bool> answered(points.size() / gdim);
-  for (int rank = 0; rank < ranks.size(); ++rank)
-    for (std::size_t k = 0; k < parcels[rank].size(); k += 1 + components) {
-      const Index i = asked[rank][static_cast<std::size_t>(parcels[rank][k])];
-      std::copy_n(&parcels[rank][k + 1], components, &values[i * components]);
-      answered[i] = true;
-    }
-  ranks.together([&] {
-    const auto outside = std::find(answered.begin(), answered.end(), false);
-    if (outside != answered.end()) refuse_outside(mesh, points, outside - answered.begin());
-  });
-  return values;
-}
-
 }  // namespace
-
-std::vector<double> evaluate_at(const Function& function, std::span<const double> points) {
-  const Mesh& mesh = function.space().mesh();
-  if (mesh.ranks().distributed()) return ask_all_ranks(function, points);
-  const std::vector<Location> locations = locate(mesh, points);
-  const auto outside = std::ranges::find(locations, -1, &Location::cell);
-  if (outside != locations.end()) refuse_outside(mesh, points, outside - locations.begin());
-  return evaluate(function, locations);
-}
 
 std::vector<double> evaluate(const Function& function, std::span<const Location> locations) {
   constexpr std::size_t batch = 256;  // points whose tables are held at once
   const std::size_t components = size_of(function.space().value_shape());
   std::vector<double> values(locations.size() * components);
   Evaluator value_at(function);
-  std::vector<ReferencePoint> points;
+#pragma omp parallel for schedule(static) firstprivate(value_at) if (locations.size() > 8 * batch)
   for (std::size_t first = 0; first < locations.size(); first += batch) {
     const auto some = locations.subspan(first, std::min(batch, locations.size() - first));
-    points.clear();
+    std::vector<ReferencePoint> points;
     for (const Location& location : some) points.push_back(location.point);
     const Tables tables(function.space(), points);
     for (int p = 0; p < std::ssize(some); ++p)
@@ -166,8 +110,11 @@ std::vector<double> evaluate(const Function& function, const Samples& samples) {
   const Mesh& mesh = function.space().mesh();
   const std::size_t components = size_of(function.space().value_shape());
   const std::size_t count = samples.size();
-  if (mesh != samples.space().mesh())
-    return transposed(function.at(transposed(samples.coordinates(), mesh.gdim(), count)), count, components);
+  if (mesh != samples.space().mesh()) {
+    const auto jumps = [](const Field& field) { return !field.basis->continuous; };
+    const bool from_inside = std::ranges::any_of(function.space().element().fields(), jumps);
+    return transposed(evaluate_extended(function, samples.probes(from_inside)), count, components);
+  }
 
   const auto tables = mesh.derived<Tables>(
       function.space().element().signature() + " at " + samples.space().element().signature(),

@@ -8,13 +8,10 @@ namespace weakform {
 
 class Samples;
 
-/// See Function::at.
-std::vector<double> evaluate_at(const Function& function, std::span<const double> points);
-
 /// One value after another. This and the next read the function's ghosts as they are.
 std::vector<double> evaluate(const Function& function, std::span<const Location> locations);
 
-/// Laid out as for a PointFunction. The samples may be of another mesh, which the function's must then cover.
+/// Laid out as for a PointFunction. The samples may be of another mesh; see `evaluate_extended`.
 std::vector<double> evaluate(const Function& function, const Samples& samples);
 
 }  // namespace weakform

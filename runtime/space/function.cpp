@@ -1,7 +1,7 @@
 #include <weakform/runtime/space/function.hpp>
 
 #include <weakform/core/activity.hpp>
-#include <weakform/runtime/space/evaluation.hpp>
+#include <weakform/runtime/space/probing.hpp>
 
 namespace weakform {
 
@@ -45,6 +45,8 @@ Function& Function::assign(const Function& other) {
   return *this;
 }
 
-std::vector<double> Function::at(std::span<const double> points) const { return evaluate_at(*this, points); }
+std::vector<double> Function::at(std::span<const double> points, Outside outside) const {
+  return evaluate_at(*this, points, outside);
+}
 
 }  // namespace weakform

@@ -4,6 +4,13 @@
 
 namespace weakform {
 
+/// What a function gives at a point outside its mesh.
+enum class Outside : std::uint8_t {
+  raise,   ///< a MeshError
+  nan,     ///< NaN in every component
+  nearest  ///< its value at the nearest point of the mesh
+};
+
 /// A handle to a member of a space, or to a part of one; copies share its values.
 class Function {
  public:
@@ -30,10 +37,11 @@ class Function {
   /// Copies the values of a function of the same space, and interpolates any other.
   Function& assign(const Function& other);
 
-  /// The value at each of these points, given as gdim coordinates each. A point outside is a MeshError.
-  /// Under MPI this is collective, and each rank gets the values at its own list of points, wherever they
-  /// lie.
-  [[nodiscard]] std::vector<double> at(std::span<const double> points) const;
+  /// The value at each of these points, given as gdim coordinates each. Where cells meet, the one with the
+  /// lowest input number gives it. Under MPI this is collective, and each rank gets the values at its own
+  /// list of points, wherever they lie.
+  [[nodiscard]] std::vector<double> at(std::span<const double> points,
+                                       Outside outside = Outside::raise) const;
 
   /// The same for a function, its copies and its parts.
   [[nodiscard]] const void* identity() const;

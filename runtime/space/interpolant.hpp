@@ -24,7 +24,7 @@ class Interpolant {
   Interpolant(std::vector<double> components);
   Interpolant(std::initializer_list<double> components) : Interpolant(std::vector(components)) {}
   Interpolant(const Constant& constant);
-  /// Of any space with the same shape, on any mesh that covers the points.
+  /// Of any space with the same shape, on any mesh that covers the points to within a quarter of a cell.
   Interpolant(const Function& function);
   /// Called once, with all the points.
   Interpolant(PointFunction function);

@@ -1,5 +1,6 @@
 #include <weakform/runtime/space/interpolation_plan.hpp>
 
+#include <weakform/core/facet_closure.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
 #include <weakform/runtime/space/cell_dofs.hpp>
 #include <weakform/runtime/space/first_touch.hpp>
@@ -7,96 +8,104 @@
 namespace weakform {
 namespace {
 
-/// The cells in runs of a fixed length. A dof is set by the first run that has it, so that threads can take
-/// runs in any order.
-class Runs {
- public:
-  Runs(const CellDofs& dofs, std::span<const Index> cells, std::size_t num_dofs)
-      : cells_(std::ssize(cells)), owner_(filled(num_dofs, static_cast<Index>(cells_))) {
-    for_each_index(cells_, [&](Index i) {
-      for (int k = 0; k < dofs.size(); ++k) touch(owner_[dofs.dof(cells[i], k)], i / length);
-    });
-  }
-
-  /// Whether the run of the cell at this position is the one to set the dof.
-  [[nodiscard]] bool owns(Index position, Index dof) const { return owner_[dof] == position / length; }
-
-  /// Calls `visit(first position, end)` for each run.
-  template <class Visit>
-  void for_each(Visit visit) const {
-#pragma omp parallel for schedule(static) if (cells_ > length)
-    for (Offset first = 0; first < cells_; first += length) visit(first, std::min(cells_, first + length));
-  }
-
- private:
-  static constexpr Index length = 8192;
-  Offset cells_;
-  Unset<Index> owner_;
+/// A cell, perhaps on one of its facets, that could set these dofs of the element.
+struct Offer {
+  CellFacet side;
+  std::span<const int> dofs;
 };
 
-/// What becomes of a wanted dof, in this order.
-enum Progress : std::uint8_t { unwanted, uncovered, covered, targeted };
-
-/// The positions of cells that between them have all the wanted dofs. Taking first those of which most dofs
-/// are still wanted leaves far fewer than taking every cell that brings a new one.
-Unset<Index> cover(const CellDofs& dofs, std::span<const Index> cells, const Runs& runs,
-                   std::span<std::uint8_t> progress) {
-  Unset<std::uint8_t> chosen = filled<std::uint8_t>(std::ssize(cells), 0);
-  runs.for_each([&](Index first, Index end) {
-    for (const int enough : {(2 * dofs.size() + 2) / 3, 1})
-      for (Index i = first; i < end; ++i) {
-        const auto brings = [&](Index dof) { return runs.owns(i, dof) && progress[dof] == uncovered; };
-        int gain = 0;
-        for (int k = 0; k < dofs.size(); ++k) gain += brings(dofs.dof(cells[i], k));
-        if (gain < enough) continue;
-        chosen[i] = 1;
-        for (int k = 0; k < dofs.size(); ++k)
-          if (const Index dof = dofs.dof(cells[i], k); brings(dof)) progress[dof] = covered;
-      }
-  });
-  return indices_where(static_cast<Index>(cells.size()), [&](Index i) { return chosen[i] != 0; });
-}
-
-}  // namespace
-
-InterpolationPlan plan_interpolation(const FunctionSpace& space, std::span<const Index> cells,
-                                     std::vector<std::uint8_t> wanted) {
+template <class OfferOf, class Wanted>
+InterpolationPlan plan_from(const FunctionSpace& space, Index count, OfferOf offer_of, Wanted wanted,
+                            bool on_facets) {
+  constexpr int most_facets = 6;
   const CellDofs dofs(space);
-  const Runs runs(dofs, cells, wanted.size());
-  const std::span progress(wanted);
-  const Unset<Index> chosen = cover(dofs, cells, runs, progress);
+  const auto input_cells = space.mesh().input_cell_index();
+  const auto precedence = [&](const Offer& offer) {
+    return input_cells[offer.side.cell] * most_facets + offer.side.local;
+  };
+  // Only the entries that an offer touches are used, so a small plan costs little on a large mesh.
+  Unset<std::int64_t> first(space.dofmap().size());
+  const auto each_offered = [&](auto visit) {
+    for_each_index(count, [&](Index i) {
+      const Offer offer = offer_of(i);
+      for (const int k : offer.dofs) visit(first[dofs.dof(offer.side.cell, k)], precedence(offer));
+    });
+  };
+  each_offered([](std::int64_t& lowest, std::int64_t own) {
+    std::atomic_ref(lowest).store(own, std::memory_order_relaxed);
+  });
+  each_offered(touch<std::int64_t>);
+  const auto sets = [&](const Offer& offer, int k) {
+    const Index dof = dofs.dof(offer.side.cell, k);
+    return first[dof] == precedence(offer) && wanted(dof);
+  };
+  const Unset<Index> chosen = indices_where(count, [&](Index i) {
+    const Offer offer = offer_of(i);
+    return std::ranges::any_of(offer.dofs, [&](int k) { return sets(offer, k); });
+  });
 
   const std::size_t size = chosen.size() * dofs.size();
   InterpolationPlan plan{Array<Index>(chosen.size()), Array<Index>(size),
                          Array<signed char>(space.element().needs_signs(space.mesh().gdim()) ? size : 0)};
-  const auto visited = plan.cells.overwrite();
+  const auto cells = plan.cells.overwrite();
   const auto targets = plan.targets.overwrite();
   const auto signs = plan.signs.overwrite();
-  runs.for_each([&](Index first, Index end) {
-    for (Offset n = std::ranges::lower_bound(chosen, first) - chosen.begin();
-         n < std::ssize(chosen) && chosen[n] < end; ++n) {
-      const Index cell = visited[n] = cells[chosen[n]];
-      for (int k = 0; k < dofs.size(); ++k) {
-        const Index dof = dofs.dof(cell, k);
-        const bool sets = runs.owns(first, dof) && progress[dof] == covered;
-        if (sets) progress[dof] = targeted;
-        targets[n * dofs.size() + k] = sets ? dof : -1;
-        if (!signs.empty()) signs[n * dofs.size() + k] = static_cast<signed char>(dofs.sign(cell, k));
-      }
-    }
+  const auto sides = on_facets ? plan.sides.emplace(chosen.size()).overwrite() : std::span<kernel::Sides>();
+  for_each_index(std::ssize(chosen), [&](Offset n) {
+    const Offer offer = offer_of(chosen[n]);
+    const Index cell = cells[n] = offer.side.cell;
+    if (on_facets) sides[n] = {{static_cast<unsigned char>(offer.side.local), 0}, 0};
+    std::fill_n(&targets[n * dofs.size()], dofs.size(), -1);
+    for (const int k : offer.dofs)
+      if (sets(offer, k)) targets[n * dofs.size() + k] = dofs.dof(cell, k);
+    for (int k = 0; !signs.empty() && k < dofs.size(); ++k)
+      signs[n * dofs.size() + k] = static_cast<signed char>(dofs.sign(cell, k));
   });
   return plan;
 }
 
+template <class CellOf, class Wanted>
+InterpolationPlan plan_from_cells(const FunctionSpace& space, Index count, CellOf cell_of, Wanted wanted) {
+  std::vector<int> all(space.element().num_dofs());
+  std::iota(all.begin(), all.end(), 0);
+  return plan_from(space, count, [&](Index i) { return Offer{{cell_of(i)}, all}; }, wanted, false);
+}
+
+}  // namespace
+
 std::shared_ptr<const InterpolationPlan> interpolation_plan(const FunctionSpace& space) {
   const std::string key = "interpolation " + space.whole().element().signature() + join(space.path());
   return space.mesh().derived<InterpolationPlan>(key, [&] {
-    const Unset<Index> cells = indices_where(space.mesh().num_cells(), [](Index) { return true; });
     InterpolationPlan plan =
-        plan_interpolation(space, cells, std::vector<std::uint8_t>(space.dofmap().size(), 1));
+        plan_from_cells(space, space.mesh().num_cells(), std::identity(), [](Index) { return true; });
     plan.whole = space.path().empty();
     return plan;
   });
+}
+
+InterpolationPlan plan_in_cells(const FunctionSpace& space, std::span<const Index> cells,
+                                const std::function<bool(Index)>& wanted) {
+  return plan_from_cells(space, static_cast<Index>(cells.size()), [&](Index i) { return cells[i]; }, wanted);
+}
+
+InterpolationPlan plan_on_facets(const FunctionSpace& space, std::span<const Index> facets) {
+  std::vector<std::vector<int>> closures(reference_cell(space.mesh().cell()).facets().size());
+  for (int facet = 0; facet < std::ssize(closures); ++facet)
+    for (const Field& field : space.element().fields())
+      for (const int function : functions_on_facet(*field.basis, facet))
+        for (int copy = 0; copy < field.copies; ++copy)
+          closures[facet].push_back(field.first_dof + function * field.copies + copy);
+
+  std::vector<CellFacet> sides;
+  for (const auto all = space.mesh().facets(); const Index facet : facets) sides.push_back(all[facet].first);
+  // A kernel works on several facets at once if they have the same number in their cells.
+  const auto key = [](const CellFacet& side) { return std::pair(side.local, side.cell); };
+  std::ranges::sort(sides, {}, key);
+  sides.erase(std::ranges::unique(sides, {}, key).begin(), sides.end());
+  return plan_from(
+      space, static_cast<Index>(sides.size()),
+      [&](Index i) { return Offer{sides[i], closures[sides[i].local]}; },
+      [owned = space.dofmap().owned_size()](Index dof) { return dof < owned; }, true);
 }
 
 }  // namespace weakform

@@ -81,6 +81,27 @@ std::vector<double> Samples::coordinates() const {
   return coordinates;
 }
 
+std::vector<Probe> Samples::probes(bool from_inside) const {
+  // On a facet the way leads mostly along it, which is all that a mesh of the boundary can tell.
+  constexpr double off_the_facet = 1e-3;
+  const CellNodes nodes(space_.mesh());
+  const Cell kind = space_.mesh().cell();
+  const auto sides = plan_.sides ? plan_.sides->read() : std::span<const kernel::Sides>();
+  std::vector<Probe> probes(size());
+  for_each_index(std::ssize(cells_), [&, centre = centre_of(kind)](Offset i) {
+    const Vec3 middle = sides.empty() ? centre : centre_of(kind, sides[i].facet[0]);
+    const Vec3 aim = middle + off_the_facet * (centre - middle);
+    for (std::size_t sample = starts_[i]; sample < starts_[i + 1]; ++sample) {
+      const int point = points_[sample];
+      probes[sample].x = functionals_->map.position(nodes, cells_[i], point);
+      if (from_inside)
+        probes[sample].towards =
+            functionals_->map.jacobian(nodes, cells_[i], point) * (aim - Vec3{functionals_->points[point]});
+    }
+  });
+  return probes;
+}
+
 void Samples::pull_back(std::span<double> values) const {
   const int tdim = space_.mesh().tdim();
   const int gdim = space_.mesh().gdim();

@@ -1,6 +1,7 @@
 // Interpolation on the host: the points at which a plan reads a function, and the dofs that its values give.
 #pragma once
 
+#include <weakform/runtime/mesh/locate.hpp>
 #include <weakform/runtime/space/cell_map.hpp>
 #include <weakform/runtime/space/interpolation_plan.hpp>
 
@@ -31,6 +32,8 @@ class Samples {
   [[nodiscard]] const Functionals& functionals() const { return *functionals_; }
   /// Laid out as in `Points`.
   [[nodiscard]] std::vector<double> coordinates() const;
+  /// The same, to be found in another mesh. `from_inside` has each look into its own cell.
+  [[nodiscard]] std::vector<Probe> probes(bool from_inside) const;
 
   /// Calls `visit(cell, point, sample)` for each, from several threads. Each has its own copy of `visit`.
   template <class Visit>

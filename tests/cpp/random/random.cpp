@@ -30,7 +30,8 @@ std::vector<unsigned> seeds(unsigned count) {
   return seeds;
 }
 
-Mesh random_mesh(unsigned seed) {
+/// A large one has the same kind of cells, and enough of them for many patches.
+Mesh random_mesh(unsigned seed, bool large) {
   std::mt19937 random(~seed);
   const Cell cell = std::array{Cell::interval,    Cell::triangle,    Cell::triangle,  Cell::quadrilateral,
                                Cell::tetrahedron, Cell::tetrahedron, Cell::hexahedron}[random() % 7];
@@ -43,9 +44,10 @@ Mesh random_mesh(unsigned seed) {
     return Point{y[0], gdim > 1 ? y[1] : 0, gdim > 2 ? y[2] : 0};
   };
   const int degree = random() % 3 == 0 ? 2 : 1;
-  const int n =
+  const int few =
       cell == Cell::tetrahedron ? 1 + static_cast<int>(random() % 4 == 0) : std::array{5, 3, 2}[tdim - 1];
-  Mesh mesh = shuffled_mesh(cell, {bend, gdim, degree}, n, seed);
+  const int many = std::array{3000, 40, cell == Cell::tetrahedron ? 7 : 11}[tdim - 1];
+  Mesh mesh = shuffled_mesh(cell, {bend, gdim, degree}, large ? many : few, seed);
   for (const int tag : {1, 2}) {
     const auto where = points_where([tag](const Point& x) { return tag == 1 ? x[0] < 1.45 : x[0] > 0.5; });
     mesh.mark_facets(tag, where);
@@ -75,8 +77,8 @@ std::string script_of(const Mesh& mesh) {
 
 /// A tensor is judged by what it makes of random functions, which any wrong entry changes.
 struct Case : RandomForm {
-  explicit Case(unsigned seed)
-      : RandomForm(random_form(random_mesh(seed), seed)), mesh(coefficient.space().mesh()) {
+  explicit Case(unsigned seed, bool large = false)
+      : RandomForm(random_form(random_mesh(seed, large), seed)), mesh(coefficient.space().mesh()) {
     check_form(form);
     for (const SymbolPtr& argument : form.arguments())
       probes.push_back(
@@ -107,15 +109,33 @@ struct Variant {
   Backend backend;
   Strategy strategy;
   Budget budget;
+  int lanes;
 };
 
 Variant variant_for(unsigned seed) {
-  const Backend backend = seed % 7 < 4 ? Backend::openmp : Backend::cuda;
-  Variant variant{backend, static_cast<Strategy>(seed % 7 % 4), target_for(backend).budget};
+  // The default on the host comes most often.
+  const Backend backend = seed % 11 < 7 ? Backend::openmp : Backend::cuda;
+  const auto strategy = static_cast<Strategy>(seed % 11 < 7 ? std::min(seed % 11, 3U) : seed % 11 - 7);
+  Variant variant{backend, strategy, target_for(backend).budget, std::array{2, 4, 8, 4, 8}[seed % 5]};
   if (seed % 3 == 1) variant.budget.unrolled_products = 0;
   if (seed % 3 == 2) variant.budget.factors = 12;
   return variant;
 }
+
+/// While it lives, host kernels are compiled with so many lanes, whatever suits the processor.
+class WithLanes {
+ public:
+  explicit WithLanes(int lanes) {
+    setenv(flags, concat(before_, " -Wno-psabi -DWEAKFORM_LANES=", lanes).c_str(), 1);
+  }
+  WithLanes(const WithLanes&) = delete;
+  WithLanes& operator=(const WithLanes&) = delete;
+  ~WithLanes() { setenv(flags, before_.c_str(), 1); }
+
+ private:
+  static constexpr const char* flags = "WEAKFORM_CXXFLAGS";
+  std::string before_ = std::getenv(flags) ? std::getenv(flags) : "";
+};
 
 CompiledForm compile_within(const Case& c, const std::vector<LoweredIntegral>& integrals,
                             const Budget& budget) {
@@ -138,6 +158,31 @@ std::size_t count_nodes(const std::vector<LoweredIntegral>& integrals) {
   return post_order(factors).size();
 }
 
+/// Entry by entry, on a mesh that is too large for the interpreter.
+void check_patches_against_search(unsigned seed, const Budget& budget) {
+  const Case c(seed, true);
+  const CompiledForm compiled = compile_within(c, lower(c.form), budget);
+  const auto values_by = [&](Strategy strategy) {
+    const AssemblyOptions options{Backend::openmp, strategy};
+    return c.probes.size() == 1 ? assemble_vector(compiled, options).values()
+                                : assemble_matrix(compiled, {}, options).values();
+  };
+  const Array<double> plain = values_by(Strategy::search);
+  const double largest = distance(plain.read(), std::vector<double>(plain.size()));
+  CHECK(distance(values_by(Strategy::patch).read(), plain.read()) <= tolerance * largest);
+}
+
+/// Each field by its family and shape, as in "Serendipity vector with signs".
+std::set<std::string> kinds_in(const Element& element, int gdim) {
+  std::set<std::string> kinds;
+  for (int i = 0; element.is_mixed() && i < element.num_parts(); ++i)
+    kinds.merge(kinds_in(element.part(i), gdim));
+  if (element.is_mixed()) return kinds;
+  const Field& field = element.fields().front();
+  return {concat(element.family(), std::array{"", " vector", " tensor"}.at(field.shape.size()),
+                 field.basis->needs_signs(gdim) ? " with signs" : "")};
+}
+
 /// As a kernel's summary words them.
 constexpr std::array schedules{"pre-integrated",          "summed over",           "nodes of a polynomial",
                                "with a reference tensor", "each argument in turn", "passes"};
@@ -158,10 +203,23 @@ std::set<std::string> features_of(const std::vector<LoweredIntegral>& integrals,
     if (domain.degree() > 1) features.insert("curved");
     if (domain.gdim() > domain.tdim()) features.insert("manifold");
     if (integrand.symmetric) features.insert(backend + "symmetric");
-    for (const Element& element : integrand.elements) {
-      features.insert("family: " + element.family());
-      if (element.needs_signs(domain.gdim())) features.insert(backend + "dofs with signs");
-    }
+    const bool on_host = variant.backend == Backend::openmp;
+    if (on_host) features.insert(concat(variant.lanes, " lanes: rank ", rank, " over ", measure));
+    if (on_host && rank > 0 && variant.strategy == Strategy::patch)
+      features.insert(concat("many patches: rank ", rank, " over ", measure,
+                             integrand.elements[0].block_size() > 1 ? " in blocks" : "",
+                             integrand.symmetric ? ", symmetric" : ""));
+    if (rank == 2 && !integrand.symmetric && integrand.elements[0] == integrand.elements[1])
+      features.insert(concat(backend, "square and not symmetric, by ", name_of(variant.strategy)));
+    const auto note = [&](std::string_view role, const Element& element) {
+      for (const std::string& kind : kinds_in(element, domain.gdim()))
+        if (on_host) features.insert(concat(role, ": ", kind));
+      if (element.needs_signs(domain.gdim()))
+        features.insert(concat(backend, role, " with signs", element.block_size() > 1 ? " in blocks" : ""));
+    };
+    for (const Element& element : integrand.elements) note("argument", element);
+    for (const SymbolPtr& coefficient : integrand.coefficients)
+      note("coefficient", coefficient->element.value());
     const ir::Kernel kernel = schedule_loops(integrand, variant.budget);
     for (const char* words : schedules) {
       if (kernel.summary.find(words) != std::string::npos) features.insert(backend + words);
@@ -219,7 +277,7 @@ TEST_CASE("Derivatives of random forms agree with finite differences") {
 // Unless seeds are asked for, only a form that exercises something new is compiled.
 TEST_CASE("Kernels of random forms agree with the interpreter") {
   std::map<std::string, int> exercised;
-  for (const unsigned seed : seeds(500)) {
+  for (const unsigned seed : seeds(1500)) {
     const Case c(seed);
     INFO("seed " << seed << "\n" << c.script);
     const Variant variant = variant_for(seed);
@@ -229,10 +287,22 @@ TEST_CASE("Kernels of random forms agree with the interpreter") {
     const auto known = [&](const std::string& feature) { return exercised.contains(feature); };
     if (!seeds_asked_for && std::ranges::all_of(features, known)) continue;
 
+    const WithLanes lanes(variant.lanes);
     // With the back end's own budget, it takes the way that a user's form does.
     const CompiledForm compiled =
         seed % 3 == 0 ? compile(c.form) : compile_within(c, integrals, variant.budget);
-    check_close(c.assemble(compiled, {variant.backend, variant.strategy}), interpret(c.form, c.probes));
+    const Estimate expected = interpret(c.form, c.probes);
+    check_close(c.assemble(compiled, {variant.backend, variant.strategy}), expected);
+    if (c.probes.size() == 2 && c.probes[0].space() == c.probes[1].space() && !compiled.symmetric) {
+      const double transposed = interpret(c.form, std::array{c.probes[1], c.probes[0]}).value;
+      if (std::abs(transposed - expected.value) > 1e-6 * (expected.magnitude + 1))
+        ++exercised[concat(name_of(variant.backend), ": would have seen a transpose")];
+    }
+    if (variant.backend == Backend::openmp && variant.strategy == Strategy::patch && !c.probes.empty() &&
+        (seeds_asked_for || std::ranges::any_of(features, [&](const std::string& feature) {
+           return feature.starts_with("many patches") && !known(feature);
+         })))
+      check_patches_against_search(seed, variant.budget);
     for (const std::string& feature : features) ++exercised[feature];
     ++exercised["all forms"];
   }
@@ -242,9 +312,12 @@ TEST_CASE("Kernels of random forms agree with the interpreter") {
   CHECK(exercised.contains("openmp: sum factorisation"));
   for (const std::string backend : {"openmp: ", "cuda: "}) {
     for (const char* words : schedules) CHECK(exercised.contains(backend + words));
-    for (const char* words : {"looped", "unrolled", "symmetric", "rank 2 by rowwise"})
+    for (const char* words :
+         {"looped", "unrolled", "symmetric", "rank 2 by rowwise", "would have seen a transpose",
+          "argument with signs in blocks", "coefficient with signs in blocks"})
       CHECK(exercised.contains(backend + words));
   }
+  for (const int lanes : {2, 4, 8}) CHECK(exercised.contains(concat(lanes, " lanes: rank 2 over dx")));
 }
 
 }  // namespace weakform

@@ -62,16 +62,19 @@ class Generator {
     if (way < 4 && tdim > 1)
       return family(dice_.among(std::array{"RT", "BDM", "N1curl", "N2curl"}), 1 + step);
     if (way == 4 && tdim > 1 && simplex) return family(dice_.one_in(2) ? "Regge" : "HHJ", step);
-    const Shape shape(dice_.among(std::array{0, 0, 0, 1, 1, 2}), mesh_.gdim());
-    if (way == 5 && !simplex) return family(dice_.one_in(2) ? "Serendipity" : "DPC", 1 + step, shape);
-    if (way == 5 && tdim > 1) return family("CR", 1, shape);
-    if (way == 6 && step == 0) {
-      const SpelledElement a = family("Lagrange", 1);
-      const SpelledElement b = family("Bubble", simplex ? tdim + 1 : 2);
+    const Shape shape(dice_.among(std::array{0, 0, 1, 1, 2}), mesh_.gdim());
+    const bool symmetric = shape.size() == 2 && dice_.one_in(2);
+    const int degree = dice_.below(3), bubble = simplex ? tdim + 1 : 2;
+    // From degree 3, the dofs on a serendipity element's edges have signs.
+    if (way == 5 && !simplex) return family("Serendipity", 2 + step + dice_.below(2), shape, symmetric);
+    if (way == 5 && tdim > 1) return family("CR", 1, shape, symmetric);
+    if (way == 4 && !simplex) return family("DPC", degree, shape, symmetric);
+    if (way == 6 && step == 1) return family("Bubble", bubble, shape, symmetric);
+    if (way == 6) {
+      const SpelledElement a = family("Lagrange", 1, shape);
+      const SpelledElement b = family("Bubble", bubble, shape);
       return {Element::enriched({a.value, b.value}), concat("EnrichedElement([", a.text, ", ", b.text, "])")};
     }
-    const bool symmetric = shape.size() == 2 && dice_.one_in(2);
-    const int degree = dice_.below(3);
     return way == 7 ? family("DG", degree, shape, symmetric)
                     : family("Lagrange", degree + 1, shape, symmetric);
   }

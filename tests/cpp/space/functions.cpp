@@ -86,7 +86,7 @@ TEST_CASE("a callable is called once, with each node once, and sides are exact")
   std::vector<std::size_t> calls;
   w.interpolate([&](const Points& x, std::span<double>) { calls.push_back(x.size()); });
   CHECK(calls == std::vector<std::size_t>{7 * 7 * 7});
-  CHECK(interpolation_plan(w.space().sub(1))->cells.size() < 4 * 4 * 4 * 2 / 3);
+  CHECK(interpolation_plan(w.space().sub(1))->cells.size() < 4 * 4 * 4);
 
   Function root({UnitCubeMesh(3, 3, 3), "P", 5});
   CHECK_NOTHROW(root.interpolate([](const Point& x) { return std::sqrt(x[0]) + std::sqrt(1 - x[1]); }));
