@@ -22,8 +22,8 @@ struct Checkpoint {
   PlainValues values;
 };
 
-/// Stores a mesh with its tags and fields, functions on it under their names, and rank 0's values. An earlier
-/// file is replaced only once the new one is whole and on the disk.
+/// Stores a mesh with its tags and fields as they now are, functions on it under their names, and rank 0's
+/// values. An earlier file is replaced only once the new one is whole and on the disk.
 void save(const std::filesystem::path& path, const Mesh& mesh, const std::vector<Function>& functions = {},
           const PlainValues& values = {});
 

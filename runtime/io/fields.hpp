@@ -13,7 +13,11 @@ Function node_function(const Mesh& mesh, std::span<const double> values, const S
 Function cell_function(const Mesh& mesh, std::span<const double> values, const Shape& shape = {},
                        std::string name = {});
 
-/// New functions with the data that the mesh's file held. They are NaN where it gave no value.
+/// The data that the mesh's file held, NaN where it gave no value. The values belong to the mesh, so a change
+/// to them shows in what every call gives. The first call is collective.
 std::map<std::string, Function> fields(const Mesh& mesh);
+
+/// One of those as it now is, in the input's numbering. Each row is given by one rank.
+InputData field_by_input(const Mesh& mesh, const std::string& name);
 
 }  // namespace weakform

@@ -1,6 +1,7 @@
 #include <weakform/runtime/io/pending_file.hpp>
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -8,6 +9,7 @@
 #include <utility>
 
 #include <weakform/core/error.hpp>
+#include <weakform/runtime/io/links.hpp>
 
 namespace weakform {
 namespace {
@@ -71,19 +73,46 @@ PendingFile::PendingFile(const Ranks& ranks, const fs::path& path, Safety safety
 
 PendingFile::~PendingFile() { discard(); }
 
+PendingFile PendingFile::companion(const std::string& suffix) const {
+  const fs::path name = target_.string() + suffix;
+  ranks_.together([&] {
+    if (ranks_.rank() == 0) link_companion(path_, name);
+  });
+  return {ranks_, name, safety_};
+}
+
 void PendingFile::create() {
+  target_ = behind_links(path_);
+  const fs::file_status earlier = fs::status(target_);
+  if (fs::is_directory(earlier)) refuse_writing(path_, EISDIR);
+  if (fs::is_other(earlier))
+    throw Error("cannot write ", path_.string(), ": it is a device, a pipe or a socket, and not a file");
   // A hash, since the name may already be as long as names can be.
-  const std::string prefix = concat(".weakform-", std::hash<std::string>{}(path_.filename().string()), "-");
-  if (safety_ == Safety::from_crash) remove_leftovers(folder_of(path_), prefix);
+  const std::string prefix = concat(".weakform-", std::hash<std::string>{}(target_.filename().string()), "-");
+  if (safety_ == Safety::from_crash) remove_leftovers(folder_of(target_), prefix);
   std::random_device random;
-  hidden_ = folder_of(path_) / concat(prefix, random(), "-", random());
-  descriptor_ = ::open(hidden_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  hidden_ = folder_of(target_) / concat(prefix, random(), "-", random());
+  // What replaces a file is private until it has that file's permissions.
+  const mode_t mode = fs::exists(earlier) ? 0600 : 0666;
+  descriptor_ = ::open(hidden_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (descriptor_ < 0) refuse_writing(path_, errno);
+  creator_ = ::getpid();
+}
+
+/// As far as this user and the file system allow. What fails leaves the file more private, never less.
+void PendingFile::take_over_permissions() const {
+  struct stat earlier{};
+  if (::stat(target_.c_str(), &earlier) != 0) return;
+  const auto give_to = [&](uid_t owner) { return ::fchown(descriptor_, owner, earlier.st_gid) == 0; };
+  const bool same_group = give_to(earlier.st_uid) || give_to(::geteuid());
+  // Another group gets only what everyone has.
+  const mode_t allowed = same_group ? 07777 : 0707 | (earlier.st_mode & 07) << 3;
+  ::fchmod(descriptor_, earlier.st_mode & allowed);
 }
 
 void PendingFile::discard() noexcept {
   if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
-  if (ranks_.rank() == 0 && !hidden_.empty()) ::unlink(hidden_.c_str());
+  if (creator_ == ::getpid() && !hidden_.empty()) ::unlink(hidden_.c_str());
 }
 
 void PendingFile::write(std::int64_t offset, std::span<const std::byte> bytes) {
@@ -92,6 +121,7 @@ void PendingFile::write(std::int64_t offset, std::span<const std::byte> bytes) {
 
 void PendingFile::close() {
   if (descriptor_ < 0) return;
+  if (ranks_.rank() == 0) take_over_permissions();
   if (first_error_ == 0 && safety_ == Safety::from_crash && ::fsync(descriptor_) != 0) first_error_ = errno;
   if (::close(std::exchange(descriptor_, -1)) != 0 && first_error_ == 0) first_error_ = errno;
   // Every rank's part is in place before any rank goes on.
@@ -104,8 +134,8 @@ void PendingFile::commit() {
   close();
   ranks_.together([&] {
     if (ranks_.rank() > 0) return;
-    if (::rename(hidden_.c_str(), path_.c_str()) != 0) refuse_writing(path_, errno);
-    if (safety_ == Safety::from_crash) sync_folder(folder_of(path_));
+    if (::rename(hidden_.c_str(), target_.c_str()) != 0) refuse_writing(path_, errno);
+    if (safety_ == Safety::from_crash) sync_folder(folder_of(target_));
   });
   hidden_.clear();
 }

@@ -2,6 +2,7 @@
 
 #include <weakform/core/activity.hpp>
 #include <weakform/runtime/io/checkpoint.hpp>
+#include <weakform/runtime/io/fields.hpp>
 #include <weakform/runtime/io/owned.hpp>
 #include <weakform/runtime/io/seal.hpp>
 #include <weakform/runtime/mesh/tags.hpp>
@@ -63,7 +64,7 @@ class Saver {
     add_tags("/mesh/cell_tags", mesh_.tdim());
     add_tags("/mesh/facet_tags", mesh_.tdim() - 1);
     for (int i = 0; const auto& [name, data] : mesh_.input_data())
-      add_field(concat("/mesh/fields/", i++), name, data);
+      add_field(concat("/mesh/fields/", i++), name, field_by_input(mesh_, name));
   }
 
   void add_function(const std::string& path, const Function& given) {
@@ -130,7 +131,6 @@ class Saver {
     }
   }
 
-  /// Several ranks may give a row, and they agree.
   void add_field(const std::string& path, const std::string& name, const InputData& data) {
     const RowShuffle shuffle(mesh_.ranks(), data.rows,
                              data.per_node ? mesh_.num_input_nodes() : mesh_.num_input_cells());

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <charconv>
 #include <fstream>
+#include <sstream>
 
 #include <weakform/core/error.hpp>
 
@@ -18,23 +19,47 @@ SeriesIndex::SeriesIndex(std::filesystem::path path, std::string head, std::stri
       time_marker_(std::move(time_marker)),
       tail_(std::move(tail)) {}
 
-std::size_t SeriesIndex::resume(double time) {
-  kept_.clear();
-  std::ifstream file(path_, std::ios::binary);
-  if (!file && errno == ENOENT) return 0;
+std::string SeriesIndex::contents() const {
+  // Reading a pipe would never end. Writing refuses it.
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path_, ignored)) return {};
+  const std::ifstream file(path_, std::ios::binary);
   if (!file) refuse_writing(path_, errno);
-  std::string line(head_.size(), '\0');
-  if (!file.read(line.data(), std::ssize(line)) || line != head_)
-    throw Error("cannot append to ", path_.string(),
-                ": it is not as a TimeSeries left it. Choose another name");
-  // A line that a killed process left unfinished has no line break.
+  std::ostringstream text;
+  text << file.rdbuf();
+  return std::move(text).str();
+}
+
+std::size_t SeriesIndex::count_before(double time, std::string_view text) const {
   std::size_t count = 0;
-  for (; std::getline(file, line) && !file.eof(); ++count) {
-    const std::size_t marker = line.find(time_marker_);
-    if (marker == std::string::npos) break;
+  for (std::size_t at = 0; (at = text.find(time_marker_, at)) != std::string_view::npos;) {
+    at += time_marker_.size();
     double step_time = time;
-    std::from_chars(line.data() + marker + time_marker_.size(), line.data() + line.size(), step_time);
-    if (step_time >= time) break;
+    std::from_chars(text.data() + at, text.data() + text.size(), step_time);
+    if (step_time < time) ++count;
+  }
+  return count;
+}
+
+std::size_t SeriesIndex::count_before(double time) const { return count_before(time, contents()); }
+
+std::size_t SeriesIndex::resume(double time, const std::function<std::string(std::size_t)>& file_of) {
+  const auto require = [&](bool holds) {
+    if (!holds)
+      throw Error("cannot append to ", path_.string(),
+                  ": it is not as a TimeSeries left it. Choose another name");
+  };
+  kept_.clear();
+  const std::string text = contents();
+  if (text.empty()) return 0;
+  require(text.starts_with(head_));
+  // A line that a killed process left unfinished has no line break.
+  std::istringstream lines(text.substr(head_.size(), text.rfind('\n') + 1 - head_.size()));
+  const std::size_t count = count_before(time, lines.view());
+  std::string line;
+  for (std::size_t step = 0; step < count; ++step) {
+    // Otherwise an earlier step would be dropped from the list, or its file overwritten by a new step's.
+    std::getline(lines, line);
+    require(count_before(time, line) == 1 && line.find(file_of(step)) != std::string::npos);
     kept_ += line + '\n';
   }
   return count;

@@ -13,8 +13,10 @@ class SeriesIndex {
   /// A step's time follows `time_marker` on its line.
   SeriesIndex(std::filesystem::path path, std::string head, std::string time_marker, std::string tail);
 
-  /// Keeps the steps before `time` that the file has from an earlier run, if it exists. Gives their number.
-  std::size_t resume(double time);
+  /// How many steps before `time` the file lists, whichever program wrote it.
+  [[nodiscard]] std::size_t count_before(double time) const;
+  /// Keeps those steps, and gives their number. The line of each must refer to `file_of(step)`.
+  std::size_t resume(double time, const std::function<std::string(std::size_t step)>& file_of);
   /// Takes the room on the disk that a step's line needs, and changes nothing that a reader would notice.
   void prepare(const std::string& line);
   /// Adds that line. The first call replaces the file; later ones touch only its end, so a long series is
@@ -22,6 +24,9 @@ class SeriesIndex {
   void publish();
 
  private:
+  /// Empty if there is no file.
+  [[nodiscard]] std::string contents() const;
+  [[nodiscard]] std::size_t count_before(double time, std::string_view text) const;
   void put(std::int64_t offset, const std::string& text) const;
 
   std::filesystem::path path_;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include <weakform/core/activity.hpp>
+#include <weakform/runtime/io/links.hpp>
 #include <weakform/runtime/io/sampling.hpp>
 #include <weakform/runtime/io/vtu.hpp>
 #include <weakform/runtime/io/xdmf.hpp>
@@ -14,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view pvd_time = "<DataSet timestep=\"", xdmf_time = "<Time Value=\"";
+constexpr std::string_view pvd_time = " timestep=\"", xdmf_time = "<Time Value=\"";
 
 /// The shortest text that reads back as the same number.
 std::string exactly(double number) {
@@ -22,11 +23,11 @@ std::string exactly(double number) {
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};
 }
 
-SeriesIndex index_for(const fs::path& path) {
-  if (path.extension() == ".pvd")
+SeriesIndex index_for(const fs::path& path, const fs::path& extension) {
+  if (extension == ".pvd")
     return {path, concat(xml::declaration, "<VTKFile type=\"Collection\" version=\"1.0\">\n<Collection>\n"),
             std::string(pvd_time), "</Collection>\n</VTKFile>\n"};
-  if (path.extension() != ".xdmf")
+  if (extension != ".xdmf")
     throw Error("cannot write ", path.string(),
                 ": the format of a series follows the extension, which must be .pvd or .xdmf");
   xdmf::require_writable(path);
@@ -46,7 +47,10 @@ std::size_t hash_of(const std::vector<T>& values) {
 
 // The path is made absolute, since the program may change its folder between steps.
 TimeSeries::TimeSeries(const fs::path& path, Mode mode)
-    : path_(path.empty() ? path : fs::absolute(path)), mode_(mode), index_(index_for(path_)) {
+    : link_(path.empty() ? path : fs::absolute(path)),
+      path_(behind_links(link_)),
+      mode_(mode),
+      index_(index_for(path_, link_.extension())) {
   if (std::ranges::any_of(path_.filename().string(), [](unsigned char c) { return c < ' '; }))
     throw Error("cannot write ", path.string(), ": XML cannot refer to a name with a control character");
 }
@@ -94,9 +98,17 @@ void TimeSeries::write(double time, std::span<const Function> functions) {
 void TimeSeries::begin(const Ranks& ranks, double time) {
   ranks.together([&] {
     if (ranks.rank() > 0) return;
-    if (mode_ == Mode::append) steps_ = index_.resume(time);
+    if (mode_ == Mode::append)
+      steps_ = index_.resume(time, [&](std::size_t step) { return xml::escaped(step_file(step).string()); });
+    else if (const std::size_t earlier = index_.count_before(time); earlier > 0)
+      throw Error("cannot start ", link_.string(), " afresh at time ", exactly(time), ": that would delete ",
+                  earlier,
+                  " of its steps, which come earlier. To keep them, open the series with append=True ",
+                  "(Mode::append in C++). To discard them, delete ", path_.string());
+    const fs::path folder = path_.parent_path() / step_file(0).parent_path();
+    link_companion(link_, folder);
     std::error_code error;
-    fs::create_directory(path_.parent_path() / step_file(0).parent_path(), error);
+    fs::create_directory(folder, error);
     if (error) refuse_writing(path_, error.value());
   });
   steps_ = ranks.gather(steps_)[0];
@@ -104,7 +116,8 @@ void TimeSeries::begin(const Ranks& ranks, double time) {
 
 std::string TimeSeries::store_vtu(PendingFile& file, double time, const SampledGrid& grid) const {
   vtu::print(file, grid);
-  return concat(pvd_time, exactly(time), "\" file=\"", xml::escaped(step_file(steps_).string()), "\"/>");
+  return concat("<DataSet", pvd_time, exactly(time), "\" file=\"", xml::escaped(step_file(steps_).string()),
+                "\"/>");
 }
 
 std::string TimeSeries::store_xdmf(PendingFile& file, double time, SampledGrid grid, StoredMesh& mesh) const {

@@ -13,10 +13,11 @@ struct SampledGrid;
 /// The files are valid after every step, so there is nothing to close, and a step that fails changes nothing.
 class TimeSeries {
  public:
-  /// What the first step does to a series that is there.
+  /// The first step replaces those of an earlier run from its own time on. This says what if there are
+  /// others.
   enum class Mode : std::uint8_t {
-    replace,
-    append  ///< keeps its steps before that one's time, as a run that restarts from a checkpoint wants
+    replace,  ///< that is an Error, since they may belong to this run or to another
+    append    ///< they stay, as a run that restarts from a checkpoint wants
   };
 
   explicit TimeSeries(const std::filesystem::path& path, Mode mode = Mode::replace);
@@ -36,7 +37,7 @@ class TimeSeries {
     std::string xml;
   };
 
-  [[nodiscard]] bool is_xdmf() const { return path_.extension() == ".xdmf"; }
+  [[nodiscard]] bool is_xdmf() const { return link_.extension() == ".xdmf"; }
   /// From the folder of the index.
   [[nodiscard]] std::filesystem::path step_file(std::size_t step) const;
   void begin(const Ranks& ranks, double time);
@@ -45,7 +46,8 @@ class TimeSeries {
   std::string store_xdmf(PendingFile& file, double time, SampledGrid grid, StoredMesh& mesh) const;
   void remove_later_steps() const;
 
-  std::filesystem::path path_;
+  /// As it was given, and behind any links.
+  std::filesystem::path link_, path_;
   Mode mode_;
   SeriesIndex index_;
   std::size_t steps_ = 0;

@@ -1,5 +1,6 @@
 #include <weakform/runtime/parallel/partition_weights.hpp>
 
+#include <weakform/runtime/io/fields.hpp>
 #include <weakform/runtime/space/evaluation.hpp>
 
 namespace weakform {
@@ -114,14 +115,13 @@ std::vector<Edge> edges_across_facets(const Mesh& mesh, std::span<const double> 
 }  // namespace
 
 CellCoefficient field_on_cells(const Mesh& mesh, const std::string& name) {
-  const auto found = mesh.input_data().find(name);
-  if (found == mesh.input_data().end()) {
+  if (!mesh.input_data().contains(name)) {
     std::vector<std::string> known;
     for (const auto& field : mesh.input_data()) known.push_back(concat('"', field.first, '"'));
     throw MeshError("the mesh has no field \"", name,
                     "\" to weight its partition with. It has: ", known.empty() ? "none" : join(known), ".");
   }
-  const InputData& data = found->second;
+  const InputData data = field_by_input(mesh, name);
   std::vector<Offset> place_of_row(data.per_node ? mesh.num_input_nodes() : mesh.num_cells(), -1);
   for (Offset place = 0; place < std::ssize(data.rows); ++place) place_of_row.at(data.rows[place]) = place;
 
@@ -133,7 +133,7 @@ CellCoefficient field_on_cells(const Mesh& mesh, const std::string& name) {
     for (int k = 0; k < samples; ++k) {
       const std::int64_t row =
           data.per_node ? mesh.input_node_index()[cells[cell][k]] : mesh.input_cell_index()[cell];
-      if (place_of_row[row] < 0)
+      if (place_of_row[row] < 0 || std::isnan(data.values[place_of_row[row] * size]))
         throw MeshError("the field \"", name, "\" cannot weight a partition, since it has no value for ",
                         data.per_node ? "node " : "cell ", row, ".");
       for (Offset c = 0; c < size; ++c)

@@ -60,6 +60,15 @@ def test_a_moved_mesh_and_a_part(path):
     assert load(path).functions["w_1"].at([2.5, 1.7]) == pytest.approx(1.7)
 
 
+def test_fields_are_saved_as_they_now_are(path):
+    mesh, x = load(path).mesh, np.array([[0.3, 0.6], [0.9, 0.2]])
+    other_handle = mesh.fields["heat"].function_space.mesh
+    mesh.fields["heat"].interpolate(lambda x: 3 * x[0] - x[1])
+    save(path, other_handle)
+    for fields in other_handle.fields, load(path).mesh.fields:
+        assert fields["heat"].at(x) == pytest.approx(x @ [3, -1])
+
+
 def test_version_1_still_loads():
     state = load(version_1.PATH)
     mesh, w, x = state.mesh, state.functions["w"], np.array([[0.3, 0.6], [0.9, 0.2]])
