@@ -1,5 +1,7 @@
 #include <weakform/core/activity.hpp>
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -36,6 +38,12 @@ Books& books() {
   static auto* const books = new Books;
   return *books;
 }
+
+void lock_books() { books().mutex.lock(); }
+void unlock_books() { books().mutex.unlock(); }
+
+/// A child must not inherit them locked by a thread that it does not have.
+[[maybe_unused]] const int books_survive_fork = pthread_atfork(lock_books, unlock_books, unlock_books);
 
 struct Open {
   Account* account;

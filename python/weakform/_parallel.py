@@ -72,7 +72,10 @@ ranks = Ranks()
 
 
 def communicator(PETSc: Any, distributed: bool) -> Any:
-    return PETSc.COMM_WORLD if distributed else PETSc.COMM_SELF
+    if not distributed:
+        return PETSc.COMM_SELF
+    ranks.barrier()  # PETSc would wait unseen for a rank that has exited.
+    return PETSc.COMM_WORLD
 
 
 _report_exception = sys.excepthook

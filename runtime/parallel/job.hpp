@@ -52,7 +52,9 @@ class Job {
   /// Incoming entry i is entry `sources[i]` of the outgoing ones.
   virtual std::unique_ptr<Channel> open(Index num_outgoing, std::span<const Remote> sources, int width,
                                         Exchange how) = 0;
-  virtual void abort(int status) = 0;
+  /// Waits until all ranks have left. If one of them calls any of the above instead, it ends the job.
+  /// Tells whether all of them said that they can still `clean_up` together. Later calls give false at once.
+  virtual bool leave(bool clean_up) = 0;
 
   int rank = 0;
   std::vector<int> node_of_rank;
@@ -62,7 +64,11 @@ class Job {
   std::vector<std::shared_ptr<const void>> kept;
 };
 
-bool mpi_has_started();
+/// How many MPI_COMM_WORLD has, which may be more than the job. It is 0 unless MPI is running.
+int mpi_processes();
+/// Whether MPI is running, and it was not weakform that started it.
+bool program_started_mpi();
+void abort_mpi(int status);
 /// Starts MPI and PETSc, unless the program has. Null if the job has one rank. It is never destroyed.
 Job* join_mpi_job();
 

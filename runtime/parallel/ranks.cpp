@@ -4,63 +4,51 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdio>
 #include <cstdlib>
 #include <mutex>
 #include <thread>
 
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/device/device.hpp>
+#include <weakform/runtime/parallel/exit.hpp>
+#include <weakform/runtime/parallel/fork.hpp>
+#include <weakform/runtime/parallel/launcher.hpp>
 
 namespace weakform {
+
+// Set by the build, for this file alone.
+#if !WEAKFORM_HAS_MPI
+int mpi_processes() { return 0; }
+bool program_started_mpi() { return false; }
+void abort_mpi(int /*status*/) {}
+Job* join_mpi_job() { return nullptr; }
+#endif
+
 namespace {
 
-/// Set by the build, for this file alone.
-constexpr bool has_mpi = WEAKFORM_HAS_MPI;
-
 thread_local int alone_depth = 0;
-std::atomic<Job*> joined = nullptr;
+std::atomic<Job*> joined_job = nullptr;
 
-int count_in(const char* variable) {
-  const char* const text = std::getenv(variable);
-  return text ? static_cast<int>(std::strtol(text, nullptr, 10)) : 0;
-}
-
-/// How many processes MPICH's or Open MPI's launcher says that it started.
-int launched() { return std::max(count_in("PMI_SIZE"), count_in("OMPI_COMM_WORLD_SIZE")); }
-
-/// Gives each rank of a node its share of the cores, and its own GPU if there are enough.
-void share_node(const Job& job) {
-  const int node = job.node_of_rank[job.rank];
-  const auto neighbours = static_cast<int>(std::ranges::count(job.node_of_rank, node));
+/// Gives each process of a node its share of the cores, and its own GPU if there are enough. The launcher
+/// also knows of those that are not in the job.
+void share_node(const Ranks& ranks) {
+  const int node = ranks.nodes()[ranks.rank()];
+  auto neighbours = static_cast<int>(std::ranges::count(ranks.nodes(), node));
+  auto place = static_cast<int>(std::ranges::count(ranks.nodes().first(ranks.rank()), node));
+  if (launcher::processes_on_node() > neighbours) {
+    neighbours = launcher::processes_on_node();
+    place = launcher::place_on_node();
+  }
   const auto cores = static_cast<int>(std::thread::hardware_concurrency());
   if (!std::getenv("OMP_NUM_THREADS"))
     omp_set_num_threads(std::clamp(cores / neighbours, 1, omp_get_max_threads()));
-  device::choose(static_cast<int>(std::ranges::count(std::span(job.node_of_rank).first(job.rank), node)));
+  device::choose(place);
 }
 
-/// A rank that fails must not wait in MPI_Finalize for ranks that are waiting for it.
-void leave(int status, void* /*context*/) {
-  if (status != 0) abort_job(status);
-  if constexpr (has_mpi) {
-    // Once for the objects, and once for those that they held.
-    for (int pass = 0; pass < 2 && mpi_has_started(); ++pass) Ranks::world().release_unused();
-  }
-}
-
-Job* join() {
-  if constexpr (has_mpi) {
-    // Slurm also starts tasks that have nothing to do with each other, so its count is no promise.
-    if (launched() < 2 && count_in("SLURM_STEP_NUM_TASKS") < 2 && !mpi_has_started()) return nullptr;
-    if (Job* const job = join_mpi_job()) {
-      share_node(*job);
-      on_exit(leave, nullptr);
-      return job;
-    }
-  }
-  if (launched() < 2) return nullptr;
-  throw BackendError("this process is one of ", launched(), " that mpirun started, but ",
-                     has_mpi
+void require_launchers_mpi() {
+  if (launcher::processes() < 2 || mpi_processes() > 1) return;
+  throw BackendError("this process is one of ", launcher::processes(), " that mpirun started, but ",
+                     WEAKFORM_HAS_MPI
                          ? "the MPI that weakform was built with does not know of the others. Use its mpirun."
                          : "this build of weakform has no MPI. Build it with a PETSc that has.");
 }
@@ -101,11 +89,20 @@ std::string describe(const std::exception_ptr& thrown, int rank) {
 }  // namespace
 
 Ranks Ranks::world() {
+  if (is_child_of_rank()) return {};
   static std::mutex mutex;
+  static bool settled = false;
   const std::scoped_lock lock(mutex);
-  if (!joined) joined = join();
-  return Ranks(joined);
+  if (settled || !(launcher::started_others() || mpi_processes() > 1)) return joined();
+  joined_job = join_mpi_job();
+  require_launchers_mpi();
+  settled = true;
+  if (mpi_processes() > 1) share_node(joined());
+  if (joined_job) finish_job_at_exit();
+  return joined();
 }
+
+Ranks Ranks::joined() { return Ranks(is_child_of_rank() ? nullptr : joined_job.load()); }
 
 Ranks Ranks::current() { return alone_depth > 0 ? Ranks() : world(); }
 
@@ -163,14 +160,5 @@ void Ranks::release_unused() const {
 
 Alone::Alone() { ++alone_depth; }
 Alone::~Alone() { --alone_depth; }
-
-void abort_job(int status) {
-  Job* const job = joined;
-  if (!job) return;
-  // The launcher drops what it has not yet passed on when it hears of this.
-  std::fflush(nullptr);
-  std::this_thread::sleep_for(std::chrono::milliseconds(200));
-  job->abort(status);
-}
 
 }  // namespace weakform

@@ -19,6 +19,8 @@ class Ranks {
   Ranks() = default;
   /// The whole job. MPI is started only in a process that a launcher started with others.
   static Ranks world();
+  /// The whole job if `world` has found one, and until then this process alone.
+  static Ranks joined();
   /// Those over which a new mesh is spread: the whole job, unless an Alone lives.
   static Ranks current();
 
@@ -105,8 +107,5 @@ class Alone {
   Alone& operator=(const Alone&) = delete;
   ~Alone();
 };
-
-/// If this process is one of a job that has started, ends all of them with this status.
-void abort_job(int status);
 
 }  // namespace weakform

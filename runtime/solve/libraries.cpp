@@ -1,5 +1,6 @@
 #include <cstdlib>
 
+#include <weakform/runtime/parallel/fork.hpp>
 #include <weakform/runtime/solve/method.hpp>
 
 namespace weakform {
@@ -25,7 +26,7 @@ _p_Mat* Operator::to_petsc() const {
 SolverLibrary default_solver_library() {
   const char* const setting = std::getenv("WEAKFORM_SOLVER");
   const std::string_view name = setting ? setting : "";
-  if (name.empty()) return has_petsc ? SolverLibrary::petsc : SolverLibrary::eigen;
+  if (name.empty()) return has_petsc && !is_child_of_rank() ? SolverLibrary::petsc : SolverLibrary::eigen;
   if (name == "petsc") return SolverLibrary::petsc;
   if (name == "eigen") return SolverLibrary::eigen;
   throw BackendError("WEAKFORM_SOLVER is `", name, "`. Set it to petsc or eigen, or leave it unset.");

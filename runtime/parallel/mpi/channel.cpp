@@ -11,9 +11,11 @@ using solver::petsc::check;
 
 class StarForest : public Channel {
  public:
-  StarForest(Index num_outgoing, std::span<const Remote> sources, int width, Exchange how)
+  StarForest(Index num_outgoing, std::span<const Remote> sources, int width, Exchange how,
+             RollCall& roll_call)
       // PETSc tells exchanges apart by their buffers, so even empty ones need addresses of their own.
-      : memory_((num_outgoing + sources.size()) * width + 2) {
+      : roll_call_(roll_call), memory_((num_outgoing + sources.size()) * width + 2) {
+    roll_call_.begin_step();
     outgoing = std::span(memory_).first(static_cast<std::size_t>(num_outgoing) * width);
     incoming = std::span(memory_).subspan(outgoing.size() + 1, sources.size() * width);
     // PETSc does not see the double in a run of one, and so cannot add them.
@@ -47,6 +49,7 @@ class StarForest : public Channel {
   }
 
   void start() override {
+    roll_call_.begin_step();
     check(PetscSFBcastBegin(forest_, entry_, outgoing.data(), incoming.data(), MPI_REPLACE));
   }
   void finish() override {
@@ -54,11 +57,13 @@ class StarForest : public Channel {
   }
 
   void add_back() override {
+    roll_call_.begin_step();
     check(PetscSFReduceBegin(forest_, entry_, incoming.data(), outgoing.data(), MPI_SUM));
     check(PetscSFReduceEnd(forest_, entry_, incoming.data(), outgoing.data(), MPI_SUM));
   }
 
  private:
+  RollCall& roll_call_;
   std::vector<double> memory_;
   MPI_Datatype entry_ = MPI_DOUBLE;
   solver::petsc::Owned<PetscSF, PetscSFDestroy> forest_;
@@ -67,8 +72,8 @@ class StarForest : public Channel {
 }  // namespace
 
 std::unique_ptr<Channel> open_star_forest(Index num_outgoing, std::span<const Remote> sources, int width,
-                                          Exchange how) {
-  return std::make_unique<StarForest>(num_outgoing, sources, width, how);
+                                          Exchange how, RollCall& roll_call) {
+  return std::make_unique<StarForest>(num_outgoing, sources, width, how, roll_call);
 }
 
 }  // namespace weakform

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <weakform/runtime/parallel/job.hpp>
+#include <weakform/runtime/parallel/mpi/roll_call.hpp>
 
 namespace weakform {
 
 /// A PetscSF with its buffers; see Job::open.
 std::unique_ptr<Channel> open_star_forest(Index num_outgoing, std::span<const Remote> sources, int width,
-                                          Exchange how);
+                                          Exchange how, RollCall& roll_call);
 
 }  // namespace weakform

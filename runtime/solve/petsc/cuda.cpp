@@ -2,12 +2,31 @@
 
 #include <petscdevice.h>
 
+#include <mutex>
+
 #include <weakform/core/error.hpp>
+#include <weakform/runtime/parallel/exit.hpp>
 #include <weakform/runtime/solve/petsc/scope.hpp>
 
 namespace weakform::solver::petsc::cuda {
 
 #ifdef PETSC_HAVE_CUDA
+
+namespace {
+
+/// PETSc's pools of memory are static objects that it makes on first use, as in VecMDot. If they are
+/// destroyed before PetscFinalize runs, it frees them again. So they are made now, and it is put before them
+/// at exit.
+void finish_before_pools(PetscDeviceContext context) {
+  for (const PetscMemType where : {PETSC_MEMTYPE_DEVICE, PETSC_MEMTYPE_HOST}) {
+    double* memory = nullptr;
+    check(PetscDeviceMalloc(context, where, 1, &memory));
+    check(PetscDeviceFree(context, memory));
+  }
+  finish_job_at_exit();
+}
+
+}  // namespace
 
 bool start() {
   PetscDeviceContext context = nullptr;
@@ -32,6 +51,8 @@ bool start() {
   if (stream != PETSC_STREAM_DEFAULT && stream != PETSC_STREAM_DEFAULT_WITH_BARRIER)
     throw BackendError("PETSc is using a CUDA stream of its own, and weakform the default one. Leave ",
                        "-root_device_context_stream_type unset.");
+  static std::once_flag once;
+  std::call_once(once, finish_before_pools, context);
   return true;
 }
 

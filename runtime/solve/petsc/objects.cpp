@@ -110,6 +110,8 @@ OwnedMat make_shell(Shell shell) {
 }  // namespace weakform::solver::petsc
 
 _p_Mat* weakform::solver::petsc_shell(const Operator& A) {
+  // PETSc would wait unseen for a rank that has exited.
+  A.forms().action.mesh.ranks().barrier();
   const petsc::Database database{OptionSet({})};
   const petsc::Database::Scope scope(database);
   petsc::OwnedMat shell =

@@ -1,8 +1,12 @@
 #include <weakform/runtime/solve/petsc/scope.hpp>
 
-#include <cstdlib>
+#include <pthread.h>
+#include <unistd.h>
+
 #include <exception>
 
+#include <weakform/runtime/parallel/exit.hpp>
+#include <weakform/runtime/parallel/fork.hpp>
 #include <weakform/runtime/solve/method.hpp>
 #include <weakform/runtime/solve/petsc/cuda.hpp>
 
@@ -20,13 +24,31 @@ PetscErrorCode record_error(MPI_Comm, int, const char*, const char*, PetscErrorC
   return code;
 }
 
+/// The process that started PETSc. One that was forked from it leaves the end to it.
+pid_t starter = 0;
+bool with_mpi = false;
+
 void finish() {
-  if (running()) static_cast<void>(PetscFinalize());
+  if (running() && getpid() == starter) static_cast<void>(PetscFinalize());
 }
+
+/// Never destroyed, since a solver with static storage takes it at exit.
+std::recursive_mutex*& petsc_mutex() {
+  static auto* mutex = new std::recursive_mutex;
+  return mutex;
+}
+
+/// The thread that holds it at a fork does not exist in the child.
+[[maybe_unused]] const int unlocked_in_child =
+    pthread_atfork(nullptr, nullptr, [] { petsc_mutex() = new std::recursive_mutex; });
 
 }  // namespace
 
 void start() {
+  if (is_child_of_rank())
+    throw BackendError(
+        "a process that was forked from an MPI rank cannot use PETSc, which would disturb its ",
+        "parent's MPI. Make the solver in the child, where it uses Eigen by default.");
   if (PetscFinalizeCalled) throw BackendError("PETSc has been finalised, and cannot solve any more.");
   if (PetscInitializeCalled) return;
   // Signals are the program's business.
@@ -36,20 +58,22 @@ void start() {
     check(PetscOptionsSetValue(nullptr, "-device_select_cuda", "0"));
     check(PetscOptionsSetValue(nullptr, "-use_gpu_aware_mpi", "0"));
   }
+  int mpi_initialized = 0;
+  MPI_Initialized(&mpi_initialized);
   check(PetscInitializeNoArguments());
-  std::atexit(finish);
+  starter = getpid();
+  with_mpi = mpi_initialized == 0;
+  finish_job_at_exit(finish);
 }
 
-std::unique_lock<std::recursive_mutex> lock() {
-  // Never destroyed, since a solver with static storage takes it at exit.
-  static auto* const mutex = new std::recursive_mutex;
-  return std::unique_lock(*mutex);
-}
+bool started_mpi() { return with_mpi; }
+
+std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(*petsc_mutex()); }
 
 bool running() {
   int mpi_finalized = 0;
   MPI_Finalized(&mpi_finalized);
-  return PetscInitializeCalled && !mpi_finalized;
+  return PetscInitializeCalled && !mpi_finalized && !is_child_of_rank();
 }
 
 PetscErrorCode defer_exception() noexcept {

@@ -38,6 +38,8 @@ std::unique_lock<std::recursive_mutex> lock();
 /// Does nothing if the program or petsc4py has started it.
 void start();
 bool running();
+/// Whether `start` also had to start MPI.
+bool started_mpi();
 
 /// Owns a PETSc object, and may outlive PETSc.
 template <class Object, PetscErrorCode (*Destroy)(Object*)>

@@ -1,0 +1,9 @@
+#pragma once
+
+namespace weakform {
+
+/// Whether this process was forked from one of several ranks. It then has a copy of its parent's connections,
+/// and any call of MPI could take the parent's messages.
+bool is_child_of_rank();
+
+}  // namespace weakform
