@@ -7,20 +7,23 @@
 namespace weakform::python {
 namespace {
 
-/// mpi4py and petsc4py finalise what they started in functions that they gave to Py_AtExit, and the last one
-/// given runs first. So this is called when the script has ended, and neither can still be imported.
-void finish_before_others() {
+/// Gets ahead of what mpi4py and petsc4py do at exit, which is collective.
+void before_exit() {
   const py::dict modules = py::module_::import("sys").attr("modules");
-  if (!modules.contains("mpi4py.MPI") && !modules.contains("petsc4py.PETSc")) return;
+  const bool has_petsc4py = modules.contains("petsc4py.PETSc");
+  // It collects its garbage over all ranks, while Python is still running.
+  if (const Ranks ranks = Ranks::joined(); ranks.distributed() && has_petsc4py) ranks.job().leave(true);
   // Under `python -m mpi4py` it knows the exit status, and must get to abort the job with that.
   if (modules.contains("mpi4py.run") && mpi_processes() > 1) return;
-  if (program_started_mpi()) Py_AtExit(finish_job);
+  // Each finalises what it started in a function that it gave to Py_AtExit, and the last one given runs
+  // first.
+  if ((has_petsc4py || modules.contains("mpi4py.MPI")) && program_started_mpi()) Py_AtExit(finish_job);
 }
 
 }  // namespace
 
 void bind_parallel(py::module_& m) {
-  py::module_::import("atexit").attr("register")(py::cpp_function(finish_before_others));
+  m.def("before_exit", &before_exit);
   m.def("rank", [] { return Ranks::current().rank(); });
   m.def("num_ranks", [] { return Ranks::current().size(); });
   m.def("reduce_over_ranks", [](const Contiguous<double>& ours, bool largest) {

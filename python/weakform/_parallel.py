@@ -1,7 +1,9 @@
 """The ranks of an MPI job."""
 
+import atexit
 import contextlib
 import sys
+import threading
 from collections.abc import Iterator
 from types import TracebackType
 from typing import Any
@@ -91,3 +93,8 @@ def _end_job(kind: type[BaseException], error: BaseException, traceback: Traceba
 
 
 sys.excepthook = _end_job
+
+# The exit handler that is registered last runs first, so ours is registered only when the script has ended.
+# That is refused if it already has.
+with contextlib.suppress(RuntimeError):
+    threading._register_atexit(atexit.register, _core.before_exit)  # type: ignore[attr-defined]

@@ -12,6 +12,7 @@ namespace weakform {
 namespace {
 
 std::atomic<void (*)()> finaliser = nullptr;
+std::atomic<bool> finished = false;
 
 void exit_with(int status, void* /*context*/) {
   if (status != 0) abort_job(status);
@@ -21,6 +22,7 @@ void exit_with(int status, void* /*context*/) {
 }  // namespace
 
 void finish_job() {
+  if (finished.exchange(true)) return;
   if (const Ranks ranks = Ranks::joined(); ranks.distributed() && mpi_processes() > 0) {
     if (ranks.job().leave(true)) {
       // Once for the objects, and once for those that they held.
@@ -29,11 +31,12 @@ void finish_job() {
       return;  // Some rank is already finalising that, and would take no part in what follows.
     }
   }
-  if (const auto finalise = finaliser.exchange(nullptr)) finalise();
+  if (const auto finalise = finaliser.load()) finalise();
 }
 
 void finish_job_at_exit(void (*finalise)()) {
   if (finalise) finaliser = finalise;
+  finished = false;
   on_exit(exit_with, nullptr);
 }
 

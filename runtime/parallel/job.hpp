@@ -53,7 +53,7 @@ class Job {
   virtual std::unique_ptr<Channel> open(Index num_outgoing, std::span<const Remote> sources, int width,
                                         Exchange how) = 0;
   /// Waits until all ranks have left. If one of them calls any of the above instead, it ends the job.
-  /// Tells whether all of them said that they can still `clean_up` together. Later calls give false at once.
+  /// Tells whether all of them said that they can still `clean_up` together. Later calls only tell it again.
   virtual bool leave(bool clean_up) = 0;
 
   int rank = 0;

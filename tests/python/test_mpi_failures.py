@@ -10,7 +10,7 @@ pytest.importorskip("mpi4py")
 
 
 def launch(script, count=2, python=("-c",), **variables):
-    command = ["timeout", "-k", "5", "120", "mpirun", "-n", str(count), sys.executable, *python, script]
+    command = ["timeout", "-k", "5", "60", "mpirun", "-n", str(count), sys.executable, *python, script]
     result = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables, check=False)
     assert result.returncode not in (124, 137), "the job hung"
     return result

@@ -32,7 +32,7 @@ void RollCall::begin_step() {
 }
 
 bool RollCall::leave(bool clean_up) {
-  if (is_child_of_rank() || std::exchange(has_left_, true)) return false;
+  if (is_child_of_rank() || std::exchange(has_left_, true)) return all_clean_up_;
   send(farewell);
   wait_until([&] {
     read_messages();
@@ -45,10 +45,10 @@ bool RollCall::leave(bool clean_up) {
   }
   // What a rank does next may be collective too, and must not be taken for a step of one that goes on.
   MPI_Request all_have_left = MPI_REQUEST_NULL;
-  MPI_Iallreduce(MPI_IN_PLACE, &clean_up, 1, MPI_C_BOOL, MPI_LAND, ring_, &all_have_left);
+  MPI_Iallreduce(&clean_up, &all_clean_up_, 1, MPI_C_BOOL, MPI_LAND, ring_, &all_have_left);
   wait_for(all_have_left);
   MPI_Comm_free(&ring_);
-  return clean_up;
+  return all_clean_up_;
 }
 
 void RollCall::send(Message message) const {

@@ -34,7 +34,7 @@ class RollCall {
   int rank_ = 0, previous_ = 0, next_ = 0;
   MPI_Request listening_ = MPI_REQUEST_NULL;
   std::int64_t steps_ = 0, steps_of_next_ = 0;
-  bool has_left_ = false, next_has_left_ = false;
+  bool has_left_ = false, next_has_left_ = false, all_clean_up_ = false;
 };
 
 }  // namespace weakform
