@@ -20,7 +20,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -fno-semantic-interposition)
 include(cmake/sanitizers.cmake)
 
-find_package(Basix REQUIRED)
+find_package(Basix 0.11...<0.12 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 include(cmake/unity.cmake)
