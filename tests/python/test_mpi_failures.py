@@ -163,3 +163,16 @@ assert abs(ranks.sum(uh.array) - 10) < 1e-6
     result = launch(problem("weakform", rest))
     assert result.returncode == 0, result.stderr
     assert "forked from one of them" in result.stderr
+
+
+@pytest.mark.parametrize("starter", STARTERS)
+def test_ending_a_pool_does_not_end_the_job(starter):
+    rest = """
+import multiprocessing
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    pool.apply(os.getpid)
+    pool.apply_async(time.sleep, [100])
+assert ranks.sum(1) == 2
+"""
+    result = launch(problem(starter, rest))
+    assert (result.returncode, result.stderr) == (0, "")

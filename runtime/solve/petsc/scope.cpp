@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <exception>
 
 #include <weakform/runtime/parallel/exit.hpp>
@@ -38,9 +39,26 @@ std::recursive_mutex*& petsc_mutex() {
   return mutex;
 }
 
-/// The thread that holds it at a fork does not exist in the child.
-[[maybe_unused]] const int unlocked_in_child =
-    pthread_atfork(nullptr, nullptr, [] { petsc_mutex() = new std::recursive_mutex; });
+/// Signals are held back over a fork, since one may come before the child has taken its first step.
+thread_local sigset_t programs_mask;
+
+void hold_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &programs_mask);
+}
+
+void admit_signals() { pthread_sigmask(SIG_SETMASK, &programs_mask, nullptr); }
+
+void adapt_to_child() {
+  // A thread that held it at the fork does not exist here.
+  petsc_mutex() = new std::recursive_mutex;
+  // If the program started PETSc, the signal with which a pool ends its workers would abort the parent's job.
+  if (PetscInitializeCalled) static_cast<void>(PetscPopSignalHandler());
+  admit_signals();
+}
+
+[[maybe_unused]] const int petsc_survives_fork = pthread_atfork(hold_signals, admit_signals, adapt_to_child);
 
 }  // namespace
 
