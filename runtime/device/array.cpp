@@ -66,7 +66,7 @@ void* Storage::overwrite(Backend where) {
   void* data = memory(where);
   host_stale_ = where == Backend::cuda;
   device_stale_ = !host_stale_;
-  ++version_;
+  start_version();
   return data;
 }
 
@@ -97,6 +97,11 @@ void Storage::copy(Storage& from) {
 
 void Storage::set_tail(std::span<const std::byte> tail) {
   if (tail.empty()) return;
+  if (tail.size() != tail_bytes_) {
+    notice_writes();
+    tail_bytes_ = tail.size();
+    if (hash_) hash_ = hash_on_host();
+  }
   const auto start_in = [&](void* copy) { return static_cast<std::byte*>(copy) + bytes_ - tail.size(); };
   if (!host_stale_) std::ranges::copy(tail, start_in(memory(Backend::openmp)));
   if (device_.data() && !device_stale_)
@@ -104,15 +109,19 @@ void Storage::set_tail(std::span<const std::byte> tail) {
 }
 
 void* Storage::expose() {
-  void* data = modify(Backend::openmp);
+  read(Backend::openmp);
+  host_stale_ = false;
+  device_stale_ = true;
+  // At most once for each version, so that a loop which takes a view for each entry stays linear.
+  if (version_known_ && !hash_) hash_ = hash_on_host();
+  viewed_ = true;
   ++exposures_;
-  return data;
+  return host_.get();
 }
 
 void Storage::withdraw() {
   --exposures_;
   device_stale_ = !host_stale_;
-  ++version_;
   try {
     if (device_exposures_ > 0) read(Backend::cuda);
   } catch (const BackendError&) {
@@ -139,16 +148,35 @@ void* Storage::expose_on_device() {
 void Storage::withdraw_from_device() {
   --device_exposures_;
   host_stale_ = host_stale_ || (exposures_ == 0 && !device_stale_);
+  start_version();
+}
+
+void Storage::start_version() {
   ++version_;
+  version_known_ = false;
+  hash_.reset();
+}
+
+std::size_t Storage::hash_on_host() const {
+  return std::hash<std::string_view>{}({static_cast<const char*>(host_.get()), bytes_ - tail_bytes_});
+}
+
+void Storage::notice_writes() {
+  if (viewed_ && (hash_ || exposures_ > 0)) {
+    const std::size_t hash = hash_on_host();
+    if (hash != hash_) start_version();
+    hash_ = hash;
+  }
+  viewed_ = exposures_ > 0;
 }
 
 std::uint64_t Storage::version() {
-  if (device_exposures_ > 0) return ++version_;
-  if (exposures_ > 0) {
-    const std::size_t hash = std::hash<std::string_view>{}({static_cast<const char*>(host_.get()), bytes_});
-    version_ += hash != exposed_hash_;
-    exposed_hash_ = hash;
+  if (device_exposures_ > 0) {
+    start_version();
+  } else {
+    notice_writes();
   }
+  version_known_ = true;
   return version_;
 }
 

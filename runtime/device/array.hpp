@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -43,11 +44,15 @@ class Storage {
   void* expose_on_device();
   void withdraw_from_device();
 
-  /// Equal between two calls only if the contents are.
+  /// Equal between two calls only if the contents are. A view through which nothing is changed leaves it.
   std::uint64_t version();
 
  private:
   void* memory(Backend where);
+  void start_version();
+  /// Starts a version if a view has changed the contents.
+  void notice_writes();
+  [[nodiscard]] std::size_t hash_on_host() const;
 
   struct FreeHost {
     bool borrowed;
@@ -61,7 +66,13 @@ class Storage {
   int exposures_ = 0;
   int device_exposures_ = 0;
   std::uint64_t version_ = 0;
-  std::size_t exposed_hash_ = 0;
+  /// Whether anyone has asked for this version. Until then, it can stand for any contents.
+  bool version_known_ = false;
+  /// Whether there has been a view since `notice_writes`.
+  bool viewed_ = false;
+  /// Of this version's contents without the tail, once a view may change them.
+  std::optional<std::size_t> hash_;
+  std::size_t tail_bytes_ = 0;
 };
 
 /// Host values that stay valid and current for as long as this is kept.

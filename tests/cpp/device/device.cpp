@@ -210,6 +210,25 @@ TEST_CASE("an array's version changes whenever its contents may have") {
   CHECK(changed());
 }
 
+TEST_CASE("a view changes the version only if something is written through it") {
+  Array<double> a = counting(4);
+  const std::uint64_t first = a.version();
+  CHECK(a.view(3)[2] == 2);
+  CHECK(a.version() == first);
+  for (const double ghost : {7.0, 8.0}) {
+    a.set_tail(std::array{ghost});
+    CHECK(a.view(3)[1] == 1);
+    CHECK(a.version() == first);
+  }
+  a.view(3)[2] = -2;
+  CHECK(a.view(3)[2] == -2);
+  const std::uint64_t second = a.version();
+  CHECK(second != first);
+  CHECK(a.read(Backend::cuda).size() == 4);
+  a.view(3)[2] = 2;
+  CHECK(a.version() != second);
+}
+
 TEST_CASE("arrays may be empty, or large enough to be copied in pieces") {
   Array<double> none;
   none.zero(Backend::cuda);
