@@ -12,8 +12,8 @@
 #include <array>
 #include <atomic>
 #include <cstdio>
-#include <mutex>
 
+#include <weakform/compiler/jit/evict.hpp>
 #include <weakform/compiler/jit/jit.hpp>
 #include <weakform/compiler/jit/sha256.hpp>
 #include <weakform/core/error.hpp>
@@ -88,13 +88,13 @@ std::vector<fs::path> cache_folders() {
     if (!make_folders(candidate)) continue;
     const fs::path folder = fs::canonical(candidate);
     if (const auto open = way_in(folder)) {
-      static std::once_flag warned;
-      std::call_once(warned, [&] {
+      static std::atomic_flag warned;
+      if (!warned.test_and_set()) {
         std::fprintf(stderr,
                      "weakform: not using the kernel cache %s, because another user can write to %s. "
                      "Set WEAKFORM_CACHE_DIR to a folder that only you can write to.\n",
                      folder.c_str(), open->c_str());
-      });
+      }
       continue;
     }
     folders.push_back(folder);
@@ -108,14 +108,16 @@ std::vector<fs::path> cache_folders() {
 std::string key_of(const Recipe& recipe) {
   std::string parts = sha256(recipe.source) + sha256(recipe.toolchain);
   for (const auto& [name, text] : recipe.headers) parts += name + sha256(text);
-  return sha256(parts).substr(0, 40);
+  return sha256(parts).substr(0, key_digits);
 }
 
 /// It covers the key, so that an entry under another's name counts as damaged.
 std::string checksum(const std::string& key, const std::string& bytes) { return sha256(key + bytes); }
 
 std::optional<Object> read_entry(const fs::path& file, const std::string& key) {
-  std::optional<std::string> bytes = is_private(file) ? read_file(file) : std::nullopt;
+  if (!is_private(file)) return std::nullopt;
+  mark_used(file);
+  std::optional<std::string> bytes = read_file(file);
   if (!bytes || bytes->size() < checksum_digits) return std::nullopt;
   const std::string stored = bytes->substr(bytes->size() - checksum_digits);
   bytes->resize(bytes->size() - checksum_digits);
@@ -143,7 +145,15 @@ Object write_entry(const fs::path& folder, const std::string& key, const Recipe&
     fs::rename(work / "entry", file);
     return file;
   };
-  std::string bytes = compile(publish(recipe.source_extension, recipe.source), work);
+  const fs::path source_file = publish(recipe.source_extension, recipe.source);
+  std::string bytes;
+  try {
+    bytes = compile(source_file, work);
+  } catch (const BackendError&) {
+    if (fs::exists(source_file)) throw;
+    // Another process chose to evict it just before it was published.
+    bytes = compile(publish(recipe.source_extension, recipe.source), work);
+  }
   return {publish(recipe.object_extension, bytes + checksum(key, bytes)), std::move(bytes)};
 }
 
@@ -167,9 +177,11 @@ Object cached(const Recipe& recipe, const Compile& compile) {
       return std::move(*object);
     }
   }
+  const double limit = cache_limit();
   try {
     Object object = write_entry(folders.back(), key, recipe, compile);
     ++compilations;
+    hold_to_limit(folders.back(), limit, recipe.source.size() + object.bytes.size());
     return object;
   } catch (const fs::filesystem_error& error) {
     const std::string cause = error.code().message();

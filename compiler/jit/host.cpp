@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
-#include <mutex>
 
+#include <weakform/compiler/fork.hpp>
 #include <weakform/compiler/jit/cache.hpp>
+#include <weakform/compiler/jit/evict.hpp>
 #include <weakform/compiler/jit/jit.hpp>
 #include <weakform/core/shared_library.hpp>
 
@@ -56,9 +57,16 @@ std::string describe_processor() {
   return description;
 }
 
+struct Processor {
+  std::once_flag read;
+  std::string description;
+};
+
 std::string identity_of(const std::vector<std::string>& compiler, const Dependency& on) {
-  static const std::string processor = describe_processor();
-  std::string identity = concat(processor, exports, join(on.flags), join(on.libraries), on.identity, '\n');
+  auto& processor = of_this_process<Processor>();
+  std::call_once(processor.read, [&] { processor.description = describe_processor(); });
+  std::string identity =
+      concat(processor.description, exports, join(on.flags), join(on.libraries), on.identity, '\n');
   for (const std::string& word : with_flags(compiler)) identity += word + '\0';
   for (const std::string& word : compiler) {
     if (const auto program = find_program(word)) identity += file_identity(*program);
@@ -81,15 +89,20 @@ std::string compile(const std::vector<std::string>& compiler, const std::vector<
   return std::move(*bytes);
 }
 
+/// They are large, so a process checks each once, and its threads do not each make one.
+struct PrecompiledHeaders {
+  std::mutex mutex;
+  std::map<std::string, fs::path> files;
+};
+
 /// A file that includes the dependency's header, and has its precompiled form beside it.
 fs::path precompiled(const std::vector<std::string>& compiler, const Dependency& on) {
-  // It is large, so a process checks it once, and its threads do not each make one.
-  static std::mutex mutex;
-  static std::map<std::string, fs::path> files;
+  auto& [mutex, files] = of_this_process<PrecompiledHeaders>();
   const std::scoped_lock lock(mutex);
   const std::string source = concat("#include <", on.header, ">\n");
   const Recipe recipe{source, {}, identity_of(compiler, on), ".hpp", ".hpp.gch"};
   fs::path& file = files[source + recipe.toolchain];
+  if (!file.empty()) mark_used(file.string() + ".gch");
   if (fs::exists(file)) return file;
   file = cached(recipe, [&](const fs::path& source_file, const WorkFolder& work) {
            return compile(compiler, on.flags, {}, source_file, work);
@@ -111,7 +124,7 @@ const void* load_host_symbol(const std::string& source, const std::string& symbo
   const std::vector<std::string> compiler = find_compiler();
   const Recipe recipe{source, included_by(source), identity_of(compiler, on), ".cpp", ".so"};
 
-  const Object object = cached(recipe, [&](const fs::path& source_file, const WorkFolder& work) {
+  const Compile build = [&](const fs::path& source_file, const WorkFolder& work) {
     for (const auto& [name, text] : recipe.headers) write_file(work / "include" / name, text);
     write_file(work / "exports", exports);
     // Ours come first, so that no installed headers stand in for those in the key.
@@ -120,9 +133,12 @@ const void* load_host_symbol(const std::string& source, const std::string& symbo
     arguments.insert(arguments.end(), on.flags.begin(), on.flags.end());
     if (!on.header.empty()) arguments.insert(arguments.end(), {"-include", precompiled(compiler, on)});
     return compile(compiler, arguments, on.libraries, source_file, work);
-  });
+  };
 
-  const SharedLibrary library(object.file);
+  const fs::path file = cached(recipe, build).file;
+  SharedLibrary library(file);
+  // Another process may have chosen to evict it just before it was marked as used.
+  if (!library && !fs::exists(file)) library = SharedLibrary(cached(recipe, build).file);
   if (!library) {
     throw BackendError("cannot load a compiled kernel: ", library.failure(),
                        ". If that disk is mounted noexec, set WEAKFORM_CACHE_DIR to a folder on another.");

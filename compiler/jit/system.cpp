@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <iomanip>
 
+#include <weakform/compiler/fork.hpp>
 #include <weakform/core/text.hpp>
 
 namespace weakform::jit {
@@ -31,6 +32,9 @@ std::string drain(int descriptor) {
   close(descriptor);
   return bytes;
 }
+
+/// A child that was forked while we hold the pipe's writing end would keep it open, and us waiting.
+struct OpenPipe;
 
 }  // namespace
 
@@ -108,6 +112,7 @@ std::optional<std::string> run(const std::vector<std::string>& command) {
 
   // A pipe, since a log file could not tell of a full disk.
   std::array<int, 2> ends{};
+  std::unique_lock lock(lock_of<OpenPipe>());
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return "could not start: " + std::generic_category().message(errno);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -118,6 +123,7 @@ std::optional<std::string> run(const std::vector<std::string>& command) {
   const int error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
+  lock.unlock();
   const std::string output = drain(ends[0]);
   if (error != 0) return "could not start: " + std::generic_category().message(error);
 

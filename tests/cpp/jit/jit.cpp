@@ -169,6 +169,42 @@ TEST_CASE_METHOD(Sandbox, "processes and threads share an empty cache") {
   CHECK(entries(".so").size() == 3);
 }
 
+TEST_CASE_METHOD(Sandbox, "a full cache loses the entries that were used longest ago, and nothing else") {
+  const auto entry = [](int n) {
+    const std::string source = concat(n);
+    return jit::cached({source, {}, "toolchain", ".cpp", ".so"},
+                       [](const auto&, const auto&) { return std::string(250'000, 'x'); })
+        .file;
+  };
+  const auto age = [](fs::path file, int hours) {
+    for (const char* extension : {".so", ".cpp"})
+      fs::last_write_time(file.replace_extension(extension),
+                          fs::file_time_type::clock::now() - std::chrono::hours(hours));
+  };
+  set("WEAKFORM_CACHE_MB", "1");
+  const std::array files{entry(0), entry(1), entry(2)};
+  for (const char* name : {"mine.so", "mine.cpp"}) jit::write_file(cache / name, "the user's");
+  age(cache / "mine.so", 9);
+  for (int n = 0; n < 3; ++n) age(files[n], 3 - n);
+  entry(0);
+  entry(3);
+  CHECK((fs::exists(files[0]) && !fs::exists(files[1]) && fs::exists(files[2])));
+  CHECK(entries(".cpp").size() == 4);
+
+  // Another process may be about to load what it has just used.
+  set("WEAKFORM_CACHE_MB", "0");
+  entry(4);
+  CHECK((fs::exists(files[0]) && !fs::exists(files[2]) && fs::exists(cache / "mine.so")));
+
+  set("WEAKFORM_CACHE_MB", GENERATE("1 GB", "-1", "much"));
+  CHECK_THROWS_WITH(entry(5), ContainsSubstring("WEAKFORM_CACHE_MB") && ContainsSubstring("no size"));
+}
+
+TEST_CASE_METHOD(Sandbox, "a source that is evicted under its compiler is written again") {
+  wrap_compiler("if mkdir once; then rm it*/*.cpp; fi");
+  CHECK(compiled("1") == 1);
+}
+
 TEST_CASE_METHOD(Sandbox, "a process killed while it compiles does no harm") {
   wrap_compiler("if mkdir once; then kill $PPID; exit; fi");
   CHECK(!succeeds(start_process([] { return compiled("1") == 1; })));
