@@ -1,13 +1,13 @@
 // What each operation means on numbers, and the simplifications made as a node is built.
 #include <cmath>
 
-#include <weakform/compiler/language/scalar.hpp>
+#include <weakform/compiler/language/factors.hpp>
 #include <weakform/core/error.hpp>
 
 namespace weakform {
 namespace {
 
-/// Whole powers up to this become products, which vectorise and are known to be polynomials.
+/// Whole powers up to this become products, which are faster than `pow`, and about as exact.
 constexpr double largest_expanded_power = 64;
 
 struct Multiple {
@@ -28,6 +28,15 @@ std::optional<Scalar> fold_sum(const Scalar& a, const Scalar& b) {
   return std::nullopt;
 }
 
+/// |x| |x| and sqrt(s) sqrt(s) are smooth at zero, which the chain rule could not tell.
+std::optional<Scalar> fold_shared_root(const Scalar& a, const Scalar& b) {
+  const Scalar* root = find_factor(
+      a, [&](const Scalar& s) { return (s.op() == Op::abs || s.op() == Op::sqrt) && has_factor(b, s); });
+  if (!root) return std::nullopt;
+  const Scalar& x = (*root)[0];
+  return without_factor(a, *root) * without_factor(b, *root) * (root->op() == Op::abs ? x * x : x);
+}
+
 std::optional<Scalar> fold_product(const Scalar& a, const Scalar& b) {
   if (b.is_number()) return b * a;
   if (a.is(0)) return a;
@@ -36,7 +45,7 @@ std::optional<Scalar> fold_product(const Scalar& a, const Scalar& b) {
   // Signs move outwards, where a subtraction absorbs them.
   if (a.is_negation()) return -(a[1] * b);
   if (b.is_negation()) return -(a * b[1]);
-  return std::nullopt;
+  return fold_shared_root(a, b);
 }
 
 std::optional<Scalar> fold_quotient(const Scalar& a, const Scalar& b) {
@@ -47,11 +56,22 @@ std::optional<Scalar> fold_quotient(const Scalar& a, const Scalar& b) {
   return std::nullopt;
 }
 
+/// A length has a kink at zero and its square has none, so a power of one is written as a power of the other.
+std::optional<Scalar> fold_power_of_length(const Scalar& base, const Scalar& exponent) {
+  const Scalar* length =
+      find_factor(base, [](const Scalar& s) { return s.op() == Op::sqrt && is_magnitude(s[0]); });
+  if (!length) return std::nullopt;
+  const Scalar scale = without_factor(base, *length);
+  const Scalar sign =
+      Scalar::select(Scalar::apply(Op::less, scale, 0.0), Scalar::apply(Op::power, -1.0, exponent), 1.0);
+  return sign * Scalar::apply(Op::power, scale * scale * (*length)[0], 0.5 * exponent);
+}
+
 std::optional<Scalar> fold_power(const Scalar& base, const Scalar& exponent) {
-  if (!exponent.is_number()) return std::nullopt;
+  if (exponent.is(0.5)) return Scalar::apply(Op::sqrt, base);
   const double n = exponent.value();
-  if (n == 0.5) return Scalar::apply(Op::sqrt, base);
-  if (n != std::round(n) || std::abs(n) > largest_expanded_power) return std::nullopt;
+  if (!exponent.is_number() || n != std::round(n) || std::abs(n) > largest_expanded_power)
+    return fold_power_of_length(base, exponent);
   Scalar product = 1.0;
   Scalar square = base;
   for (int bits = static_cast<int>(std::abs(n)); bits > 0; bits /= 2, square = square * square) {
@@ -79,7 +99,9 @@ std::optional<Scalar> fold(Op op, const Scalar& a, const Scalar& b) {
 }  // namespace
 
 Scalar Scalar::apply(Op op, const Scalar& a) {
-  return a.is_number() ? Scalar(evaluate(op, a.value())) : Scalar(op, {a});
+  if (a.is_number()) return evaluate(op, a.value());
+  const bool even = op == Op::abs || op == Op::cos || op == Op::cosh;
+  return Scalar(op, {even && a.op() == Op::abs ? a[0] : a});
 }
 
 Scalar Scalar::apply(Op op, const Scalar& a, const Scalar& b) {

@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
-#include <mutex>
+#include <cmath>
 #include <unordered_map>
+
+#include <weakform/compiler/fork.hpp>
 
 namespace weakform {
 
@@ -15,8 +17,8 @@ struct Scalar::Node {
   double value = 0;
   Terminal terminal = {};
   ArgumentSet arguments = 0;
-  /// A hash that does not tell one coefficient from another. It orders commutative operands, so that a form
-  /// gives the same code in every run, whatever was created before it.
+  /// A hash that does not tell one coefficient from another, nor numbers that are data. It orders commutative
+  /// operands, so that a form has one structure in every run and at every step.
   std::uint64_t rank = 0;
   std::uint64_t hash = 0;
 };
@@ -45,12 +47,15 @@ std::uint64_t rank_of(const Terminal& terminal) {
   return rank;
 }
 
+std::uint64_t rank_of(double number) {
+  return std::bit_cast<std::uint64_t>(is_structural(number) ? number : 0.5);
+}
+
 struct Table {
   struct Entry {
     const Node* node;
     std::weak_ptr<const Node> handle;
   };
-  std::mutex mutex;
   std::unordered_multimap<std::uint64_t, Entry> nodes;
 };
 
@@ -63,7 +68,7 @@ Table& table() {
 /// Frees a node and then, in a loop and not by recursion, the operands that only it held.
 void release(const Node* node) {
   {
-    const std::scoped_lock lock(table().mutex);
+    const std::scoped_lock lock(lock_of<Table>());
     auto entry = table().nodes.equal_range(node->hash).first;
     while (entry->second.node != node) ++entry;
     table().nodes.erase(entry);
@@ -82,10 +87,12 @@ void release(const Node* node) {
 
 }  // namespace
 
+bool is_structural(double number) { return number == 0 || std::abs(number) == 1 || !std::isfinite(number); }
+
 Scalar::Scalar(Node node) {
   const auto bits = std::bit_cast<std::uint64_t>(node.value);
   node.rank = mix(static_cast<int>(node.op), node.op == Op::terminal ? rank_of(node.terminal)
-                                             : node.op == Op::number ? bits
+                                             : node.op == Op::number ? rank_of(node.value)
                                                                      : 0);
   node.hash = mix(mix(node.rank, bits), std::hash<SymbolPtr>{}(node.terminal.symbol));
   for (const Scalar& operand : node.operands) {
@@ -94,7 +101,7 @@ Scalar::Scalar(Node node) {
     node.arguments |= operand.arguments();
   }
 
-  const std::scoped_lock lock(table().mutex);
+  const std::scoped_lock lock(lock_of<Table>());
   for (auto [entry, end] = table().nodes.equal_range(node.hash); entry != end; ++entry) {
     const Node& known = *entry->second.node;
     const bool same = known.op == node.op && std::bit_cast<std::uint64_t>(known.value) == bits &&

@@ -104,4 +104,8 @@ class Scalar {
 /// The value of an operation on numbers. Conditions are 0 or 1.
 double evaluate(Op op, double a, double b = 0);
 
+/// Whether a number is part of an expression's structure, since folding and checking look for it. Any other
+/// is data, which a kernel may as well read at run time.
+bool is_structural(double number);
+
 }  // namespace weakform

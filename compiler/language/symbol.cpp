@@ -1,8 +1,8 @@
 #include <weakform/compiler/language/symbol.hpp>
 
-#include <mutex>
 #include <unordered_map>
 
+#include <weakform/compiler/fork.hpp>
 #include <weakform/core/error.hpp>
 
 namespace weakform {
@@ -10,13 +10,12 @@ namespace {
 
 /// The one symbol like this. It keeps alive whatever the addresses in its key belong to.
 SymbolPtr intern(Symbol symbol, const std::string& detail) {
-  static std::mutex mutex;
   static std::unordered_map<std::string, std::weak_ptr<const Symbol>> symbols;
   static std::size_t sweep_at = 1024;
 
   const std::string key = concat(static_cast<int>(symbol.kind), ' ', symbol.data.identity, ' ',
                                  symbol.domain ? symbol.domain->mesh.identity : nullptr, ' ', detail);
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(lock_of<Symbol>());
   if (symbols.size() >= sweep_at) {
     std::erase_if(symbols, [](const auto& entry) { return entry.second.expired(); });
     sweep_at = 2 * symbols.size() + 1024;

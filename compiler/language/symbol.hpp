@@ -112,6 +112,8 @@ struct ComponentSource {
   int copy;
   /// Within the value of the field's basis.
   int component;
+
+  friend bool operator==(const ComponentSource&, const ComponentSource&) = default;
 };
 
 ComponentSource source_of(const Element& element, int gdim, int component);

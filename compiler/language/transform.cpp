@@ -35,6 +35,20 @@ class Substitution {
     }
   }
 
+  /// The components of a symmetric tensor that share their dofs with a key get its value, unless they are
+  /// keys too.
+  void mirror() {
+    for (const auto& [key, value] : ScalarMap<Scalar>(values_)) {
+      const Terminal& terminal = *key.terminal();
+      const Symbol& symbol = *terminal.symbol;
+      if (!symbol.element || std::ranges::count(gone_, terminal.symbol) > 0) continue;
+      const auto source = [&](int c) { return source_of(*symbol.element, symbol.domain.value().gdim(), c); };
+      for (int c = 0; c < size_of(symbol.shape); ++c) {
+        if (source(c) == source(terminal.component)) values_.try_emplace(Terminal{terminal.symbol, c}, value);
+      }
+    }
+  }
+
   /// What stands for this terminal, differentiated and restricted as it is.
   [[nodiscard]] std::optional<Scalar> operator()(const Terminal& terminal) const {
     const auto found = values_.find(Terminal{terminal.symbol, terminal.component});
@@ -112,7 +126,9 @@ Substitution variation(const Context& context, const Expr& coefficient, std::opt
         ", but the form has one already. "
         "Differentiate a functional towards a test function, and a residual towards a trial function.");
   }
-  return {"derivative", {{coefficient, *direction}}};
+  Substitution change("derivative", {{coefficient, *direction}});
+  change.mirror();
+  return change;
 }
 
 }  // namespace
@@ -135,6 +151,7 @@ Expr derivative(const Expr& e, const Expr& coefficient, const std::optional<Expr
 Form derivative(const Form& form, const Expr& coefficient, const std::optional<Expr>& direction) {
   const Context context = live_context(form);
   const Substitution change = variation(context, coefficient, direction);
+  const bool functional = !change.after(context).arguments[0];
   Rewriter differentiate = change.differentiator();
   Rewriter settle = settler();
   std::vector<Integral> integrals = form.integrals();
@@ -145,7 +162,8 @@ Form derivative(const Form& form, const Expr& coefficient, const std::optional<E
     // Newton's method converges quadratically only if the Jacobian is that of the residual as it was
     // integrated.
     const QuadratureDegree after = choose_degree(settle(integrand), form.domain());
-    measure.quadrature_degree = std::max(before.degree, after.polynomial ? after.degree : 0);
+    measure.quadrature_degree =
+        std::max(functional ? before.degree : before.of_tensors, after.polynomial ? after.degree : 0);
   }
   return {std::move(integrals), change.after(context)};
 }
@@ -155,7 +173,17 @@ Form action(const Form& form, const Expr& function) {
   if (arguments.empty())
     throw FormError("action needs a form with a test or a trial function, and this has neither.");
   const Substitution substitution("action", {{Expr(arguments.back()), function}});
-  return map_integrands(form, substitution.rewriter(), substitution.after(live_context(form)));
+  Rewriter substitute = substitution.rewriter();
+  Rewriter settle = settler();
+  std::vector<Integral> integrals = form.integrals();
+  for (auto& [integrand, measure, source] : integrals) {
+    integrand = substitute(integrand);
+    if (measure.quadrature_degree || integrand.arguments() != 0) continue;
+    // So that the number is the product of the form's vector with the function's.
+    const QuadratureDegree rule = choose_degree(settle(integrand), form.domain());
+    if (rule.degree != rule.of_tensors) measure.quadrature_degree = rule.of_tensors;
+  }
+  return {std::move(integrals), substitution.after(live_context(form))};
 }
 
 Form adjoint(const Form& form) {

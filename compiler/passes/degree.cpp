@@ -1,12 +1,18 @@
 #include <weakform/compiler/passes/degree.hpp>
 
 #include <algorithm>
+#include <cmath>
+
+#include <weakform/compiler/language/form.hpp>
 
 namespace weakform {
 namespace {
 
 /// Repeated squaring would overflow an int. A degree this high is refused later.
 constexpr int saturation = 1 << 20;
+/// The error of a vector or a matrix need only stay below that of its elements. A functional is an answer in
+/// itself, so its other factors may add this much, at up to 11 points along each axis.
+constexpr int most_added_in_functionals = 20;
 
 int degree_of(const Terminal& terminal) {
   const Symbol& symbol = *terminal.symbol;
@@ -40,6 +46,14 @@ Degree function_of(const Degree& d, int more) {
   return {0, std::min(d.polynomial + d.other + more, saturation), d.smooth};
 }
 
+Degree degree_of_power(const Scalar& exponent, std::span<const Degree> d) {
+  const double n = exponent.value();
+  if (!exponent.is_number() || !std::isfinite(n) || n < 0 || n != std::round(n))
+    return function_of(highest(d), 2);
+  const auto times_n = [n](int degree) { return static_cast<int>(std::min<double>(n * degree, saturation)); };
+  return {times_n(d[0].polynomial), times_n(d[0].other), d[0].smooth};
+}
+
 Degree degree_of(const Scalar& node, std::span<const Degree> d) {
   if (node.terminal()) return {degree_of(*node.terminal())};
   Degree result = highest(d);
@@ -54,6 +68,7 @@ Degree degree_of(const Scalar& node, std::span<const Degree> d) {
     case Op::max: result.smooth = result.is_constant(); return result;
     case Op::multiply: return product(d[0], d[1]);
     case Op::divide: return product(d[0], function_of(d[1], 0));
+    case Op::power: return degree_of_power(node[1], d);
     default: return function_of(result, 2);
   }
 }
@@ -74,8 +89,14 @@ QuadratureDegree choose_degree(const Scalar& integrand, const Domain& domain) {
   }
   const Degree degree = degree_estimator()(integrand);
   const int determinant = domain.tdim() * domain.degree() - (is_simplex(domain.cell()) ? domain.tdim() : 1);
-  return {degree.polynomial + std::min(degree.other, 2 * highest_element + 2) + determinant,
-          degree.is_polynomial(), degree.is_polynomial() && domain.affine()};
+  const auto adding = [&](int most) {
+    return degree.polynomial + std::min(degree.other, most) + determinant;
+  };
+  const int of_tensors = adding(2 * highest_element + 2);
+  const int of_functionals =
+      std::max(of_tensors, std::min(adding(most_added_in_functionals), highest_quadrature_degree));
+  return {integrand.arguments() == 0 ? of_functionals : of_tensors, degree.is_polynomial(),
+          degree.is_polynomial() && domain.affine(), of_tensors};
 }
 
 }  // namespace weakform

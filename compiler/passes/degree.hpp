@@ -26,10 +26,12 @@ struct QuadratureDegree {
   bool polynomial;
   /// Whether any rule of at least this degree gives the same integral.
   bool exact;
+  /// The degree that the integrand would have in a vector or a matrix.
+  int of_tensors;
 };
 
 /// Exact for the polynomial factors of the integrand and the Jacobian determinant. The other factors add at
-/// most twice the highest degree among the integrand's elements, plus 2.
+/// most twice the highest degree among the integrand's elements, plus 2. In a functional they may add 20.
 QuadratureDegree choose_degree(const Scalar& integrand, const Domain& domain);
 
 }  // namespace weakform

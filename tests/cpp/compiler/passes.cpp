@@ -126,6 +126,17 @@ TEST_CASE("The rule is exact for polynomial factors, and capped for the others")
         degree(exp(s.f) * s.v));
 }
 
+TEST_CASE_METHOD(Symbols, "A functional gets a higher rule, which its vector and matrix do not inherit") {
+  const Form energy = pow(sin(f), 4) * dx;
+  const auto degree = [](const Form& form) { return group_integrals(form)[0].degree; };
+  CHECK(degree(energy) == 12);
+  CHECK(degree(pow(sin(f), 40) * dx) == 20);
+  CHECK(degree(pow(sin(f), 40) * pow(g, 90) * dx) == 100);
+  CHECK(degree(derivative(energy, f, g)) == 12);
+  CHECK(degree(derivative(energy, f)) == 4);
+  CHECK(degree(derivative(derivative(energy, f), f)) == 4);
+}
+
 TEST_CASE_METHOD(Symbols, "Integrals share a rule only where that changes no value") {
   const Form L = v * ds + v * dx(1) + v * dx + pow(f, 4) * v * dx + sin(f) * v * dx + g * v * dx.degree(1);
   std::string text;
