@@ -1,15 +1,14 @@
 #include <weakform/bridge/anonymous.hpp>
 
-#include <mutex>
+#include <weakform/compiler/fork.hpp>
 
 namespace weakform {
 namespace {
 
 /// The same for the same description.
 Attachment placeholder(const std::string& description) {
-  static std::mutex mutex;
   static std::unordered_set<std::string> descriptions;
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(lock_of<Anonymiser>());
   return {&*descriptions.insert(description).first, {}};
 }
 
@@ -18,13 +17,28 @@ Attachment placeholder(const std::string& description) {
 Anonymiser::Anonymiser(const Domain& domain, Element (*change)(const Element&))
     : domain_(domain.geometry, placeholder(domain.geometry.signature())),
       change_(change),
+      number_(new_constant("number", {})),
       rewrite_([this](const Scalar& node, std::span<const Scalar> operands) -> Scalar {
         if (node.op() == Op::variable) return operands[0];
-        if (!node.terminal()) return node.with(operands);
-        Terminal terminal = *node.terminal();
-        terminal.symbol = (*this)(terminal.symbol);
-        return terminal;
+        if (node.terminal()) {
+          Terminal terminal = *node.terminal();
+          terminal.symbol = (*this)(terminal.symbol);
+          return terminal;
+        }
+        std::vector<Scalar> stand_ins;
+        for (const Scalar& operand : operands) stand_ins.push_back(without_number(operand));
+        return node.with(stand_ins);
       }) {}
+
+Scalar Anonymiser::without_number(const Scalar& scalar) {
+  if (!scalar.is_number() || is_structural(scalar.value())) return scalar;
+  numbers_.push_back(scalar.value());
+  return Terminal{number_, static_cast<int>(numbers_.size()) - 1};
+}
+
+SymbolPtr Anonymiser::new_constant(const std::string& name, const Shape& shape) const {
+  return constant_symbol(domain_, shape, placeholder(name + describe(shape)), name);
+}
 
 SymbolPtr Anonymiser::operator()(const SymbolPtr& symbol) {
   SymbolPtr& stand_in = stand_ins_[symbol];
@@ -37,8 +51,7 @@ SymbolPtr Anonymiser::operator()(const SymbolPtr& symbol) {
     const Element element = change_ ? change_(symbol->element.value()) : symbol->element.value();
     stand_in = coefficient_symbol({domain_, element}, placeholder(name + element.signature()), name);
   } else if (symbol->kind == Kind::constant) {
-    const std::string name = "c" + std::to_string(constants_++);
-    stand_in = constant_symbol(domain_, symbol->shape, placeholder(name + describe(symbol->shape)), name);
+    stand_in = new_constant("c" + std::to_string(constants_++), symbol->shape);
   } else {
     stand_in = geometry_symbol(symbol->kind, domain_);
   }

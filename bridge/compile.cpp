@@ -1,3 +1,5 @@
+#include <utility>
+
 #include <weakform/bridge/unbound.hpp>
 #include <weakform/compiler/lower.hpp>
 #include <weakform/compiler/passes/check.hpp>
@@ -6,66 +8,30 @@
 namespace weakform {
 namespace {
 
-struct UnboundForm {
-  struct Integral {
-    Entity entity;
-    std::vector<Tag> tags;
-    UnboundKernel kernel;
-  };
-  std::vector<Integral> integrals;
-  bool symmetric;
-};
-
-Form anonymous(const Form& form, Anonymiser& anonymiser) {
-  std::vector<Integral> integrals;
-  for (const auto& [integrand, measure, source] : form.integrals()) {
-    integrals.push_back(
-        {anonymiser(integrand), {measure.entity, measure.tags, measure.quadrature_degree}, {}});
-  }
-  Context context{geometry_symbol(Kind::coordinate, anonymiser.domain()), {}};
-  for (const SymbolPtr& argument : form.arguments()) context.merge(Expr(anonymiser(argument)).context());
-  return {std::move(integrals), std::move(context)};
-}
-
-Structure structure_of(const Form& form) {
-  Structure structure{{Terminal{form.context().located}}, {}};
-  for (const SymbolPtr& argument : form.arguments()) structure.nodes.emplace_back(Terminal{argument});
-  for (const auto& [integrand, measure, source] : form.integrals()) {
-    structure.nodes.push_back(integrand);
-    structure.details +=
-        concat(static_cast<int>(measure.entity), ' ', measure.quadrature_degree.value_or(-1));
-    for (const Tag& tag : measure.tags)
-      structure.details += concat(' ', describe(tag).size(), ':', describe(tag));
-    structure.details += ';';
-  }
-  return structure;
-}
-
-UnboundForm lower_form(const Form& form, bool only_diagonal) {
-  const std::vector<LoweredIntegral> lowered = lower(form);
-  UnboundForm unbound{{}, is_symmetric(lowered)};
-  for (const auto& [tags, sources, integrand] : lowered) {
-    unbound.integrals.push_back({integrand.entity, tags, UnboundKernel(integrand, only_diagonal)});
-    if (integrand.monomials.empty()) unbound.integrals.back().kernel.code = nullptr;
-  }
-  return unbound;
-}
-
 CompiledForm compile(const Form& form, bool only_diagonal) {
-  Anonymiser anonymiser(form.domain());
-  const Form stand_in = anonymous(form, anonymiser);
-  Structure structure = structure_of(stand_in);
-  if (only_diagonal) structure.details += "diagonal";
-  const auto unbound = lower_once<UnboundForm>(structure, [&] {
-    check_form(form);
-    return lower_form(stand_in, only_diagonal);
-  });
-
-  CompiledForm compiled{mesh_of(form.domain()), {}, {}, unbound->symmetric};
-  for (const SymbolPtr& argument : form.arguments())
+  CompiledForm compiled{mesh_of(form.domain()), {}, {}, true};
+  const std::vector<Element> elements = elements_of_arguments(form);
+  std::string signatures = form.domain().geometry.signature();
+  for (const SymbolPtr& argument : form.arguments()) {
     compiled.spaces.push_back(function_space_of(argument->space()));
-  for (const auto& [entity, tags, kernel] : unbound->integrals)
-    compiled.integrals.push_back({entity, tags, kernel.bind(anonymiser)});
+    signatures += concat(';', static_cast<int>(argument->kind), argument->element.value().signature());
+  }
+
+  // A form that has all its kernels already is made of integrals that have passed the check.
+  bool checked = false;
+  for (const IntegralGroup& group : group_integrals(form)) {
+    // Each group has stand-ins of its own, so that subdomains share their kernels.
+    Anonymiser anonymiser(form.domain());
+    const std::string details = concat(static_cast<int>(group.entity), ' ', group.degree, ' ', signatures);
+    const auto lower_integrand = [&](std::span<const Scalar> integrand) {
+      if (!std::exchange(checked, true)) check_form(form);
+      return lower_group({group.entity, {}, group.degree, integrand[0]}, anonymiser.domain(), elements);
+    };
+    auto [kernel, symmetric] = shared_kernel({{anonymiser(group.integrand)}, details, only_diagonal},
+                                             anonymiser, compiled.mesh, lower_integrand);
+    compiled.integrals.push_back({group.entity, group.tags, std::move(kernel)});
+    compiled.symmetric = compiled.symmetric && symmetric;
+  }
   return compiled;
 }
 

@@ -41,10 +41,10 @@ BoundKernel kernel_for(const Expr& e, const FunctionSpace& space, bool by_node) 
   const Element element = by_node ? at_one_node(space.element()) : space.element();
   Structure structure{{}, domain.geometry.signature() + element.signature()};
   for (const Scalar& component : e.scalars()) structure.nodes.push_back(anonymiser(component));
-  const auto unbound = lower_once<UnboundKernel>(structure, [&] {
-    return UnboundKernel(lower_interpolation(structure.nodes, {anonymiser.domain(), element}));
-  });
-  return unbound->bind(anonymiser);
+  const auto lower_components = [&](std::span<const Scalar> components) {
+    return lower_interpolation(components, {anonymiser.domain(), element});
+  };
+  return shared_kernel(std::move(structure), anonymiser, space.mesh(), lower_components).bound;
 }
 
 /// What an interpolant found for its last target, so that a time loop spends nothing on finding it again.

@@ -1,13 +1,14 @@
 #include <weakform/bridge/jit_code.hpp>
 
+#include <unistd.h>
+
 #include <future>
 #include <map>
-#include <mutex>
-#include <semaphore>
-#include <thread>
 
+#include <weakform/bridge/compiler_pool.hpp>
 #include <weakform/compiler/emit/print_kernel.hpp>
 #include <weakform/compiler/emit/target.hpp>
+#include <weakform/compiler/fork.hpp>
 #include <weakform/compiler/jit/jit.hpp>
 #include <weakform/core/interrupt.hpp>
 
@@ -18,11 +19,7 @@ constexpr const char* entry_name = "weakform_kernel";
 
 using Loop = std::variant<kernel::HostLoop, DeviceLoop, const kernel::KokkosLoop*>;
 
-/// Runs on a thread of its own, so that a form's kernels compile side by side, and while its plans are made.
 Loop build(const std::string& source, Backend backend) {
-  static std::counting_semaphore<> cores(std::max(1U, std::thread::hardware_concurrency()));
-  cores.acquire();
-  const std::shared_ptr<void> turn(nullptr, [](void*) { cores.release(); });
   if (backend == Backend::openmp)
     return static_cast<const kernel::NamedLoop*>(jit::load_host_symbol(source, entry_name))->loop;
   if (backend == Backend::kokkos)
@@ -31,23 +28,38 @@ Loop build(const std::string& source, Backend backend) {
                     entry_name};
 }
 
-bool has_failed(const std::shared_future<Loop>& loop) {
-  try {
-    if (loop.wait_for(std::chrono::seconds(0)) == std::future_status::ready) loop.get();
-    return false;
-  } catch (const std::exception&) {
-    return true;
-  }
-}
+struct Build {
+  std::shared_future<Loop> loop;
+  pid_t process = 0;
 
-/// One build for each source. One that failed is tried again, since its cause may have been mended.
-std::shared_future<Loop> start_building(const std::string& source, Backend backend) {
-  static std::mutex mutex;
-  static std::map<std::string, std::shared_future<Loop>> builds;
+  /// One that failed is tried again, since its cause may have been mended. So is one that a fork left behind.
+  [[nodiscard]] bool will_give_loop() const {
+    if (!loop.valid()) return false;
+    if (loop.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return process == getpid();
+    try {
+      loop.get();
+      return true;
+    } catch (const std::exception&) {
+      return false;
+    }
+  }
+};
+
+struct BuildsBySource {
+  std::mutex mutex;
+  std::map<std::string, Build> builds;
+};
+
+/// One build for each source.
+Build start_building(const std::string& source, Backend backend) {
+  auto& [mutex, builds] = of_this_process<BuildsBySource>();
   const std::scoped_lock lock(mutex);
-  std::shared_future<Loop>& loop = builds[source];
-  if (!loop.valid() || has_failed(loop)) loop = std::async(std::launch::async, build, source, backend);
-  return loop;
+  Build& known = builds[source];
+  if (known.will_give_loop()) return known;
+  const auto task = std::make_shared<std::packaged_task<Loop()>>([=] { return build(source, backend); });
+  const Build started{task->get_future(), getpid()};
+  run_in_compiler_pool([task] { (*task)(); });
+  return known = started;
 }
 
 Loop when_built(const std::shared_future<Loop>& loop) {
@@ -79,9 +91,17 @@ class JitCode : public KernelCode {
   std::shared_future<Loop> loop(Backend backend, Strategy strategy) {
     // Strategies that differ only in their plans share their code.
     if (integrand_.elements.empty() || strategy == Strategy::search) strategy = Strategy::lookup;
-    const std::scoped_lock lock(mutex_);
-    std::shared_future<Loop>& loop = loops_[{backend, strategy}];
-    if (loop.valid() && !has_failed(loop)) return loop;
+    std::unique_lock lock(lock_of<JitCode>());
+    Build& known = builds_[{backend, strategy}];
+    if (known.will_give_loop()) return known.loop;
+    lock.unlock();
+    const Build started = start_building(source_for(backend, strategy), backend);
+    lock.lock();
+    known = started;
+    return started.loop;
+  }
+
+  [[nodiscard]] std::string source_for(Backend backend, Strategy strategy) const {
     const Activity timed("generate code");
     const Target& target = target_for(backend);
     const EntryPoint entry{entry_name,
@@ -89,14 +109,13 @@ class JitCode : public KernelCode {
                            integrand_.quadrature_degree ? std::optional(strategy) : std::nullopt};
     const std::string kernel =
         print_kernel(schedule_loops(integrand_, budget_.value_or(target.budget)), "integral");
-    return loop = start_building(print_source(target, "form", kernel, {&entry, 1}, entry_name), backend);
+    return print_source(target, "form", kernel, {&entry, 1}, entry_name);
   }
 
   ReferenceIntegrand integrand_;
   std::optional<Budget> budget_;
   bool only_diagonal_;
-  std::mutex mutex_;
-  std::map<std::pair<Backend, Strategy>, std::shared_future<Loop>> loops_;
+  std::map<std::pair<Backend, Strategy>, Build> builds_;
 };
 
 }  // namespace

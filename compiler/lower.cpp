@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <weakform/compiler/passes/group.hpp>
 #include <weakform/compiler/passes/pull_back.hpp>
 
 namespace weakform {
@@ -19,7 +18,10 @@ ReferenceIntegrand with_inputs(ReferenceIntegrand integrand) {
   return integrand;
 }
 
-LoweredIntegral lower(const IntegralGroup& group, const Form& form, const Trace& trace) {
+}  // namespace
+
+ReferenceIntegrand lower_group(const IntegralGroup& group, const Domain& domain,
+                               const std::vector<Element>& elements, const Trace& trace) {
   const auto step = [&](std::string_view name, std::vector<Monomial> result) {
     if (trace) trace(name, to_string(result));
     return result;
@@ -29,22 +31,25 @@ LoweredIntegral lower(const IntegralGroup& group, const Form& form, const Trace&
   // Twice: first to spare the pull-back the repeats, and then for those that it brings, as in a curl or a
   // divergence.
   terms = step("merge", merge_equal_factors(terms));
-  terms = step("pull back", pull_back(terms, form.domain(), group.entity));
+  terms = step("pull back", pull_back(terms, domain, group.entity));
   terms = step("merge", merge_equal_factors(terms));
 
-  std::vector<Element> elements;
-  for (const SymbolPtr& argument : form.arguments()) elements.push_back(argument->element.value());
   const bool symmetric = elements.size() == 2 && elements[0] == elements[1] && is_symmetric(terms);
-  return {group.tags, group.sources,
-          with_inputs({form.domain(), group.entity, elements, terms, group.degree, symmetric, {}, {}})};
+  return with_inputs({domain, group.entity, elements, terms, group.degree, symmetric, {}, {}});
 }
 
-}  // namespace
+std::vector<Element> elements_of_arguments(const Form& form) {
+  std::vector<Element> elements;
+  for (const SymbolPtr& argument : form.arguments()) elements.push_back(argument->element.value());
+  return elements;
+}
 
 std::vector<LoweredIntegral> lower(const Form& form, const Trace& trace) {
+  const std::vector<Element> elements = elements_of_arguments(form);
   std::vector<LoweredIntegral> integrals;
   // The rule is chosen first, from the integrand as it was written, so that it depends on no optimisation.
-  for (const IntegralGroup& group : group_integrals(form)) integrals.push_back(lower(group, form, trace));
+  for (const IntegralGroup& group : group_integrals(form))
+    integrals.push_back({group.tags, group.sources, lower_group(group, form.domain(), elements, trace)});
   return integrals;
 }
 

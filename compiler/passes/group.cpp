@@ -1,6 +1,7 @@
 #include <weakform/compiler/passes/group.hpp>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <weakform/compiler/passes/degree.hpp>
@@ -28,18 +29,23 @@ std::vector<IntegralGroup> group_integrals(const Form& form) {
                            [](const Candidate& c) { return std::pair(c.any_higher_will_do, -c.degree); });
 
   std::vector<IntegralGroup> groups;
-  std::set<std::tuple<std::ptrdiff_t, int, std::string>> listed;
+  std::set<std::tuple<std::size_t, int, std::string>> listed;
+  std::map<std::pair<Entity, std::vector<Tag>>, std::vector<std::size_t>> groups_over;
   for (const Candidate& candidate : candidates) {
     const Measure& measure = candidate.integral->measure;
     const SourceLine& source = candidate.integral->source;
-    auto group = std::ranges::find_if(groups, [&](const IntegralGroup& g) {
-      return g.entity == measure.entity && g.tags == measure.tags &&
-             (g.degree == candidate.degree || (candidate.any_higher_will_do && g.degree > candidate.degree));
+    std::vector<std::size_t>& here = groups_over[{measure.entity, measure.tags}];
+    auto found = std::ranges::find_if(here, [&](std::size_t g) {
+      return candidate.any_higher_will_do ? groups[g].degree >= candidate.degree
+                                          : groups[g].degree == candidate.degree;
     });
-    if (group == groups.end()) group = groups.insert(group, {measure.entity, measure.tags, candidate.degree});
-    group->integrand += candidate.integrand;
-    if (listed.emplace(group - groups.begin(), source.line, source.file).second)
-      group->sources.push_back(source);
+    if (found == here.end()) {
+      found = here.insert(found, groups.size());
+      groups.push_back({measure.entity, measure.tags, candidate.degree});
+    }
+    IntegralGroup& group = groups[*found];
+    group.integrand += candidate.integrand;
+    if (listed.emplace(*found, source.line, source.file).second) group.sources.push_back(source);
   }
   std::ranges::stable_sort(groups, {},
                            [](const IntegralGroup& g) { return std::pair(g.entity, !g.tags.empty()); });

@@ -1,6 +1,7 @@
 """What a long run relies on: updates at the nodes, steady memory, and an error once a value is NaN."""
 
 import gc
+import math
 import os
 from pathlib import Path
 
@@ -53,6 +54,28 @@ def test_symmetric_tensors_at_the_nodes():
     points = mesh.points
     before = S.at(points)
     assert S.interpolate(S * S).at(points) == pytest.approx(before @ before)
+
+
+def test_an_expression_with_a_changing_number_is_compiled_twice():
+    mesh = UnitIntervalMesh(4)
+    f, x = Function(FunctionSpace(mesh, "P", 1)), SpatialCoordinate(mesh)[0]
+    before = timings().calls("generate code")
+    for t in np.linspace(1.1, 4.3, 9):
+        assert f.interpolate(erf(t * x) + (2 + x) ** t).at(0.5) == pytest.approx(math.erf(t / 2) + 2.5**t)
+    assert timings().calls("generate code") == before + 2
+
+
+def test_only_writing_to_an_array_brings_a_new_matrix():
+    p = Heat()
+    solver = LinearSolver(p.linear, p.u, p.bcs, JACOBI)
+    solver.solve()
+    before = timings().calls("assemble matrix")
+    assert p.k.array.sum() == len(p.k.array)
+    solver.solve()
+    assert timings().calls("assemble matrix") == before
+    p.k.array[3] = 2
+    solver.solve()
+    assert timings().calls("assemble matrix") == before + 1
 
 
 class Heat:
