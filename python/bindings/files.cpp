@@ -28,18 +28,30 @@ MeshFile parse_with(const py::function& parse) {
   }
 }
 
+/// They go back with the result, for Python to issue once the ranks no longer wait for each other.
+struct Warnings {
+  std::vector<std::string> messages;
+
+  Warn collect() {
+    return [this](const std::string& message) { messages.push_back(message); };
+  }
+  [[nodiscard]] std::vector<py::bytes> as_bytes() const { return {messages.begin(), messages.end()}; }
+};
+
 void bind_reading(py::module_& m) {
-  using Names = std::map<std::pair<int, int>, std::string>;
   py::class_<MeshFile>(m, "MeshFile")
-      .def(py::init([](RealArray points, bool repeats_cells, const Names& names) {
+      .def(py::init([](RealArray points, bool repeats_cells) {
         const auto x = span_of(points);
-        return MeshFile{MeshFile::NodeOrder::vtk, {x.begin(), x.end()}, {}, repeats_cells, names};
+        return MeshFile{NodeOrder::vtk, {x.begin(), x.end()}, {}, repeats_cells};
       }))
       .def("add_elements",
-           [](MeshFile& file, const std::string& cell, IntegerArray nodes, const MeshFile::Groups& groups) {
-             const auto kind = cell == "point" ? std::nullopt : std::optional(cell_named(cell));
-             return file.add_elements(kind, static_cast<int>(nodes.shape(1)), span_of(nodes), groups);
+           [](MeshFile& file, const std::string& figure, IntegerArray nodes, const MeshFile::Groups& groups) {
+             return file.add_elements(figure, static_cast<int>(nodes.shape(1)), span_of(nodes), groups);
            })
+      .def("add_name", [](MeshFile& file, int dimension, int number,
+                          const std::string& name) { file.group_names.insert({dimension, number, name}); })
+      .def("add_empty_group",
+           [](MeshFile& file, int dimension, const Tag& tag) { file.empty_groups.emplace(dimension, tag); })
       .def("add_node_set", [](MeshFile& file, const std::string& name,
                               IntegerArray nodes) { file.add_node_set(name, span_of(nodes)); })
       .def("add_view", [](MeshFile& file, const std::string& name, const Shape& shape, RealArray values,
@@ -47,14 +59,18 @@ void bind_reading(py::module_& m) {
         file.add_view(name, shape, span_of(values), first_element);
       });
 
-  m.def("read_mesh",
-        [](const std::string& path, const std::optional<py::function>& parse, const std::string& ordering,
-           const std::string& weights, const std::string& coefficient) {
-          const py::gil_scoped_release release;
-          const Partitioning how{edge_weights_named(weights), coefficient};
-          if (!parse) return read_mesh(path, ordering_named(ordering), how);
-          return read_mesh(path, [&] { return parse_with(*parse); }, ordering_named(ordering), how);
-        });
+  m.def("read_mesh", [](const std::string& path, const std::optional<py::function>& parse, bool simplices,
+                        const std::string& ordering, const std::string& weights,
+                        const std::string& coefficient) {
+    Warnings warnings;
+    const ReadOptions options{
+        simplices, ordering_named(ordering), {edge_weights_named(weights), coefficient}, warnings.collect()};
+    const Mesh mesh = [&] {
+      const py::gil_scoped_release release;
+      return parse ? read_mesh(path, [&] { return parse_with(*parse); }, options) : read_mesh(path, options);
+    }();
+    return std::pair(mesh, warnings.as_bytes());
+  });
   m.def("fields", &fields);
   m.def("node_function", [](const Mesh& mesh, RealArray values, const Shape& shape, const std::string& name) {
     return node_function(mesh, span_of(values), shape, name);
@@ -67,7 +83,11 @@ void bind_reading(py::module_& m) {
 void bind_output(py::module_& m) {
   using Functions = const std::vector<Function>&;
   m.def("write", [](const std::string& path, Functions functions) { write(path, functions); });
-  m.def("write_mesh", [](const std::string& path, const Mesh& mesh) { write(path, mesh); });
+  m.def("write_mesh", [](const std::string& path, const Mesh& mesh) {
+    Warnings warnings;
+    write(path, mesh, warnings.collect());
+    return warnings.as_bytes();
+  });
   py::class_<TimeSeries>(m, "TimeSeries")
       .def(py::init([](const std::string& path, bool append) {
         return std::make_unique<TimeSeries>(path,

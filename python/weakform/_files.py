@@ -4,6 +4,7 @@ import functools
 import numbers
 import os
 import pathlib
+import warnings
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
@@ -33,14 +34,18 @@ def read_mesh(
     format: str | None = None,
     tags: str | Sequence[str] | None = None,
     facets: Path | None = None,
+    simplices: bool = False,
     weights: str = "uniform",
     coefficient: str | None = None,
 ) -> Mesh:
     """Reads a mesh with its tags, and with its data as `mesh.fields`.
 
-    The format follows the extension unless it is named: Gmsh, XDMF, Abaqus, Exodus, or one that meshio reads.
-    Where tags are arrays of integers, as in VTU and XDMF, `tags` names those to take. `facets` is a second
-    file with the same points, which holds the tagged facets.
+    The format follows the extension unless it is named. Where tags are arrays of integers, as in VTU and
+    XDMF, `tags` names those to take. `facets` is a second file with the same points, which holds the tagged
+    facets.
+
+    With `simplices`, quadrilaterals, hexahedra, prisms and pyramids, in any mix, are cut into simplices.
+    A warning names any group or element that the mesh cannot hold.
 
     `ordering` and `weights` are as for Mesh, and `coefficient` is the name of the field that weighs.
     """
@@ -48,15 +53,23 @@ def read_mesh(
     file = pathlib.Path(os.fsdecode(name))
     format = _formats.format_of(file) if format is None else instance(format, str, "a format", MeshError)
     parse = None
+    omissions: list[str] = []
     if format != "gmsh":
         arrays = None if tags is None else instances(tags, str, "the names of the tags' arrays")
         second = None if facets is None else pathlib.Path(os.fsdecode(file_name(facets, MeshError)))
-        parse = functools.partial(_formats.parse, file, format, arrays, second)
+        parse = functools.partial(_formats.parse, file, format, arrays, second, omissions.append)
     elif tags is not None or facets is not None:
         raise MeshError(f"{file}: a Gmsh file's tags are its physical groups. Leave out `tags` and `facets`.")
     weights = instance(weights, str, "the weights", MeshError)
     field = instance("" if coefficient is None else coefficient, str, "the name of a field", MeshError)
-    return Mesh._of(_core.read_mesh(name, parse, ordering_name(ordering), weights, field))
+    mesh, more = _core.read_mesh(name, parse, bool(simplices), ordering_name(ordering), weights, field)
+    _warn([*omissions, *more])
+    return Mesh._of(mesh)
+
+
+def _warn(messages: Sequence[str | bytes]) -> None:
+    for message in messages:
+        warnings.warn(os.fsdecode(message), stacklevel=3)
 
 
 def _handles(functions: Sequence[object]) -> list[_core.Function]:
@@ -64,10 +77,13 @@ def _handles(functions: Sequence[object]) -> list[_core.Function]:
 
 
 def write(path: Path, *functions: Function | Mesh) -> None:
-    """Writes functions on one mesh, each under its name, or a mesh alone, for ParaView: .vtu or .xdmf."""
+    """Writes functions on one mesh, each under its name, or a mesh alone, for ParaView: .vtu or .xdmf.
+
+    A mesh keeps all its tags and names in .xdmf. In .vtu, a warning names those that it loses.
+    """
     name = file_name(path, Error)
     if len(functions) == 1 and isinstance(functions[0], Mesh):
-        _core.write_mesh(name, functions[0]._cpp)
+        _warn(_core.write_mesh(name, functions[0]._cpp))
     else:
         _core.write(name, _handles(functions))
 

@@ -9,33 +9,33 @@ namespace {
 
 using Elements = MeshFile::Elements;
 
-constexpr int point_type = 15;
-
-/// Gmsh's numbers for the complete Lagrange elements on a cell, from degree 1 up.
+/// Gmsh's numbers for the complete Lagrange elements on a figure, from degree 1 up, and for the serendipity
+/// element of degree 2.
 struct Family {
-  Cell cell;
-  std::vector<int> types;
+  Figure figure;
+  std::vector<int> complete;
+  int serendipity = 0;
 };
 
-Elements empty_list(int type, const Scanner& in) {
-  if (type == point_type) return {std::nullopt, 0};
-  for (const auto& [cell, types] : {Family{Cell::interval, {1, 8, 26, 27, 28, 62, 63, 64, 65, 66}},
-                                    Family{Cell::triangle, {2, 9, 21, 23, 25, 42, 43, 44, 45, 46}},
-                                    Family{Cell::quadrilateral, {3, 10, 36, 37, 38, 47, 48, 49, 50, 51}},
-                                    Family{Cell::tetrahedron, {4, 11, 29, 30, 31, 71, 72, 73, 74, 75}},
-                                    Family{Cell::hexahedron, {5, 12, 92, 93, 94, 95, 96, 97, 98}}})
-    if (const auto found = std::ranges::find(types, type); found != types.end())
-      return {cell, 1 + static_cast<int>(found - types.begin())};
+ElementType type_numbered(int type, const Scanner& in) {
+  for (const auto& [figure, complete, serendipity] :
+       {Family{Figure::point, {15}}, Family{Figure::interval, {1, 8, 26, 27, 28, 62, 63, 64, 65, 66}},
+        Family{Figure::triangle, {2, 9, 21, 23, 25, 42, 43, 44, 45, 46}},
+        Family{Figure::quadrilateral, {3, 10, 36, 37, 38, 47, 48, 49, 50, 51}, 16},
+        Family{Figure::tetrahedron, {4, 11, 29, 30, 31, 71, 72, 73, 74, 75}},
+        Family{Figure::hexahedron, {5, 12, 92, 93, 94, 95, 96, 97, 98}, 17},
+        Family{Figure::prism, {6, 13, 90, 91, 106, 107, 108, 109, 110}, 18},
+        Family{Figure::pyramid, {7, 14, 118, 119, 120, 121, 122, 123, 124}, 19}}) {
+    if (const auto found = std::ranges::find(complete, type); found != complete.end())
+      return {figure, 1 + static_cast<int>(found - complete.begin())};
+    if (serendipity != 0 && type == serendipity) return {figure, 2, true};
+  }
 
   const auto is = [&](std::initializer_list<int> types) { return std::ranges::count(types, type) > 0; };
   const auto within = [&](int first, int last) { return first <= type && type <= last; };
-  const bool prism = is({6, 13, 18, 90, 91}) || within(106, 117);
-  if (prism || is({7, 14, 19}) || within(118, 131))
-    in.refuse("the mesh has ", prism ? "prisms" : "pyramids",
-              ", which are not supported; mesh with tetrahedra alone or with hexahedra alone");
-  if (is({16, 17, 20, 22, 24, 32, 33, 39, 40, 41, 137}) || within(52, 61) || within(79, 83) ||
-      within(99, 105))
-    in.refuse("the mesh has incomplete (serendipity) elements, of type ", type,
+  if (is({20, 22, 24, 32, 33, 39, 40, 41, 137}) || within(52, 61) || within(79, 83) || within(99, 105) ||
+      within(111, 117) || within(125, 131))
+    in.refuse("the mesh has incomplete (serendipity) elements above degree 2, of type ", type,
               ", which are not supported; mesh with Mesh.SecondOrderIncomplete = 0");
   in.refuse("elements of type ", type,
             " are not supported; use Lagrange lines, triangles, quadrangles, "
@@ -111,8 +111,9 @@ class Parser {
       in_.refuse("binary numbers of ", data_size, " bytes are not supported; save the mesh as text");
     in_.end_line();
     in_.binary = binary;
-    if (binary && in_.read<int>("the mark of the byte order") != 1)
-      in_.refuse("the file is damaged, or was written with another byte order; save the mesh as text");
+    const int one = binary ? in_.read<int>("the mark of the byte order") : 1;
+    if (one == 1 << 24) in_.refuse("the file was written with another byte order; save the mesh as text");
+    if (one != 1) in_.refuse("the file is damaged: it lacks the mark of the byte order");
   }
 
   /// What format 4.1 stores as a size_t, and 2.2 as an int.
@@ -138,10 +139,8 @@ class Parser {
   }
 
   /// A minus sign only reverses the group's elements, and 0 is no group.
-  int read_group() {
-    const int group = in_.read<int>("a physical group's number");
-    return std::abs(std::max(group, -std::numeric_limits<int>::max()));
-  }
+  static int unsigned_group(int group) { return std::abs(std::max(group, -std::numeric_limits<int>::max())); }
+  int read_group() { return unsigned_group(in_.read<int>("a physical group's number")); }
 
   /// The rest of the line, without the quotes around it.
   std::string read_name() {
@@ -155,8 +154,9 @@ class Parser {
   void read_names() {
     for (std::size_t left = parse_count("names", 3); left > 0; --left) {
       const int dimension = in_.parse<int>("a physical group's dimension");
-      const int group = in_.parse<int>("a physical group's number");
-      file_.group_names[{dimension, group}] = read_name();
+      const int group = unsigned_group(in_.parse<int>("a physical group's number"));
+      if (std::string name = read_name(); !name.empty())
+        file_.group_names.insert({dimension, group, std::move(name)});
     }
   }
 
@@ -236,8 +236,9 @@ class Parser {
 
   Elements& read_type() {
     const int type = in_.read<int>("an element type");
-    if (!file_.elements.contains(type)) file_.elements.emplace(type, empty_list(type, in_));
-    return file_.elements.at(type);
+    Elements*& list = list_of_type_[type];
+    if (list == nullptr) list = &file_.list_of(type_numbered(type, in_));
+    return *list;
   }
 
   void read_element(Elements& list, std::int64_t number, std::span<const int> groups) {
@@ -319,6 +320,7 @@ class Parser {
   Scanner in_;
   MeshFile file_;
   NumberPositions nodes_;
+  std::map<int, Elements*> list_of_type_;
   std::map<std::string, int> step_of_view_;
   int version_ = 0;
   /// Whether binary sizes have 64 bits.

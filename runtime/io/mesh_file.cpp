@@ -10,35 +10,62 @@ void require_below(std::span<const std::int64_t> numbers, std::size_t count, con
       throw MeshError(owner, " has ", thing, " ", number, ", but there are only ", count, ", counted from 0");
 }
 
-int degree_with(Cell cell, int width) {
-  int degree = 1;
-  while (num_lagrange_nodes(cell, degree) < width) ++degree;
-  if (num_lagrange_nodes(cell, degree) != width)
-    throw MeshError("its ", name_of(cell), " cells have ", width,
-                    " nodes, and such incomplete (serendipity) or ", "enriched cells are not supported; use ",
-                    num_lagrange_nodes(cell, 1), " nodes or ", num_lagrange_nodes(cell, 2));
-  return degree;
+ElementType type_with(std::string_view name, int width) {
+  const auto* const named = std::ranges::find(figure_names, name);
+  if (named == figure_names.end())
+    throw MeshError("its cells are of type ", name, ", with ", width, " nodes, which is not supported. ",
+                    "Use lines, triangles, quadrilaterals, tetrahedra or hexahedra");
+  const auto figure = static_cast<Figure>(named - figure_names.begin());
+  constexpr int highest_degree = 10;
+  for (int degree = 1; degree <= highest_degree; ++degree)
+    if (const ElementType complete{figure, degree}; complete.width() == width) return complete;
+  if (const ElementType serendipity{figure, 2, true}; serendipity.width() == width) return serendipity;
+  throw MeshError("its ", name, " cells have ", width,
+                  " nodes, and such enriched or incomplete cells are not ", "supported; use ",
+                  ElementType{figure, 1}.width(), " nodes or ", ElementType{figure, 2}.width());
 }
 
 }  // namespace
 
-std::int64_t MeshFile::add_elements(std::optional<Cell> cell, int width, std::span<const std::int64_t> nodes,
+std::vector<const MeshFile::Elements*> MeshFile::lists_of_dimension(int dimension) const {
+  std::vector<const Elements*> lists;
+  for (const auto& [type, list] : elements)
+    if (type.dimension() == dimension && list.size() > 0) lists.push_back(&list);
+  std::ranges::stable_sort(lists, {}, [](const Elements* list) { return list->numbers[0]; });
+  return lists;
+}
+
+std::vector<const MeshFile::Elements*> MeshFile::cells() const {
+  for (int dimension = 3; dimension > 0; --dimension)
+    if (auto lists = lists_of_dimension(dimension); !lists.empty()) return lists;
+  throw MeshError("the file has no cells", node_order == NodeOrder::gmsh
+                                               ? ". Mesh the model before saving it, and if it has physical "
+                                                 "groups, put the cells in one too"
+                                               : ", only points or nothing at all");
+}
+
+std::string MeshFile::describe_cells() const {
+  std::vector<std::string> kinds;
+  for (const Elements* list : cells())
+    kinds.push_back(concat(list->size(), " of type ", list->type.name(), " with ", list->width(), " nodes"));
+  return join(kinds, "; ");
+}
+
+std::int64_t MeshFile::add_elements(std::string_view figure, int width, std::span<const std::int64_t> nodes,
                                     const Groups& groups) {
   require_below(nodes, std::min<std::size_t>(points.size() / 3, std::numeric_limits<Index>::max()),
                 "an element", "node");
-  const int degree = cell ? degree_with(*cell, width) : 0;
-  const int type = cell ? 8 * degree + static_cast<int>(*cell) : 0;
-  Elements& list = elements.try_emplace(type, Elements{cell, degree}).first->second;
-  const std::int64_t first = std::ssize(list.numbers);
+  std::int64_t first = 0;
+  for (const auto& [type, earlier] : elements) first += earlier.size();
+  Elements& list = list_of(type_with(figure, width));
   const std::size_t count = nodes.size() / width;
   for (const auto& [tag, members] : groups) {
     require_below(members, count, "the group " + describe(tag), "element");
     for (std::vector<std::int64_t>& all = list.groups[tag]; const std::int64_t member : members)
-      all.push_back(first + member);
+      all.push_back(list.size() + member);
   }
   list.nodes.insert(list.nodes.end(), nodes.begin(), nodes.end());
-  list.numbers.resize(first + count);
-  std::iota(list.numbers.begin() + first, list.numbers.end(), first);
+  for (std::size_t i = 0; i < count; ++i) list.numbers.push_back(first + static_cast<std::int64_t>(i));
   return first;
 }
 

@@ -45,7 +45,8 @@ std::vector<std::vector<Steps>> tiles_of(Cell cell) {
   return tiles;
 }
 
-/// The vertices of all the small cells, as places among the whole cell's nodes.
+}  // namespace
+
 std::vector<int> small_cells(Cell cell, int degree) {
   std::map<Steps, int> place_of;
   for (int place = 0; const Steps& node : lattice_in_vtk_order(cell, degree)) place_of[node] = place++;
@@ -61,8 +62,6 @@ std::vector<int> small_cells(Cell cell, int degree) {
     }
   return vertices;
 }
-
-}  // namespace
 
 SampledGrid subdivided(SampledGrid grid) {
   const std::vector<int> places = small_cells(grid.cell, grid.degree);

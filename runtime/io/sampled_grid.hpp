@@ -29,6 +29,9 @@ struct SampledGrid {
   [[nodiscard]] std::int64_t num_cells() const { return std::ssize(cells) / width(); }
 };
 
+/// The vertices of the cells of degree 1 that tile a cell, as places among its nodes.
+std::vector<int> small_cells(Cell cell, int degree);
+
 /// The same points, with each cell cut into cells of degree 1 between them.
 SampledGrid subdivided(SampledGrid grid);
 

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include <weakform/runtime/io/warn.hpp>
 #include <weakform/runtime/space/function.hpp>
 
 namespace weakform {
@@ -15,7 +16,8 @@ void write(const std::filesystem::path& path, const Function& first, const More&
   write(path, std::array{first, more...});
 }
 
-/// Writes the mesh with its numbered cell tags.
-void write(const std::filesystem::path& path, const Mesh& mesh);
+/// Writes the mesh. XDMF keeps all its tags and names. A .vtu file has only one number for each cell, and
+/// `warn` is told what that leaves out.
+void write(const std::filesystem::path& path, const Mesh& mesh, const Warn& warn = print_warning);
 
 }  // namespace weakform

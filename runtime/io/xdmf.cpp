@@ -1,6 +1,7 @@
 #include <weakform/runtime/io/xdmf.hpp>
 
 #include <weakform/runtime/io/hdf5_writer.hpp>
+#include <weakform/runtime/io/sampling.hpp>
 #include <weakform/runtime/io/xml.hpp>
 
 namespace weakform::xdmf {
@@ -59,6 +60,49 @@ class Arrays {
   std::string reference_;
 };
 
+std::string information(std::string_view name, const std::string& value, const std::string& within = "") {
+  if (std::ranges::any_of(value, [](unsigned char c) { return c < ' '; }))
+    throw Error("the tag \"", value, "\" cannot be written to XML, since it has a control character");
+  return concat("<Information Name=\"", name, "\" Value=\"", xml::escaped(value), "\">", within,
+                "</Information>");
+}
+
+/// meshio refuses a second grid or a <Set>. It passes over <Information> whose text is XML, as viewers do.
+std::string describe_tags(std::vector<TagTable> tables, int tdim, Arrays& arrays) {
+  if (tables.empty()) return "";
+  std::string text;
+  for (int i = 0; TagTable& table : tables) {
+    std::string within = arrays.item(concat("/tags/", i++), std::move(table.rows), {table.width});
+    for (const std::string& name : table.names) within += information("name", name);
+    const int* const number = std::get_if<int>(&table.tag);
+    text += information(concat(table.dimension == tdim ? "cells" : "facets", number ? " numbered" : " named"),
+                        number ? std::to_string(*number) : std::get<std::string>(table.tag), within) +
+            "\n";
+  }
+  return concat("\n<Information Name=\"weakform tags\" Value=\"1\">&lt;main/&gt;\n", text, "</Information>");
+}
+
+/// XDMF has no cells above degree 2.
+SampledGrid storable(SampledGrid grid) {
+  if (grid.degree > 2) return subdivided(std::move(grid));
+  return grid;
+}
+
+Description describe_grid(const Ranks& ranks, SampledGrid grid, bool with_mesh, Arrays& arrays) {
+  Description description;
+  if (with_mesh) {
+    const std::int64_t cells = RowRun::of(ranks, grid.num_cells()).total;
+    description.mesh = concat("<Topology TopologyType=\"", topology_type(grid.cell, grid.degree == 1),
+                              "\" NumberOfElements=\"", cells, "\" NodesPerElement=\"", grid.width(), "\">",
+                              arrays.item("/cells", std::move(grid.cells), {grid.width()}), "</Topology>");
+    description.mesh += "<Geometry GeometryType=\"XYZ\">" +
+                        arrays.item("/points", std::move(grid.points), {3}) + "</Geometry>";
+  }
+  description.data = arrays.attributes("Node", "/point_data", grid.point_data);
+  description.data += arrays.attributes("Cell", "/cell_data", grid.cell_data);
+  return description;
+}
+
 }  // namespace
 
 void require_writable(const std::filesystem::path& path) {
@@ -68,19 +112,18 @@ void require_writable(const std::filesystem::path& path) {
 }
 
 Description store(PendingFile& file, const std::string& reference, SampledGrid grid, bool with_mesh) {
-  if (grid.degree > 2) grid = subdivided(std::move(grid));
   Arrays arrays(file.ranks(), reference);
-  Description description;
-  if (with_mesh) {
-    const std::int64_t cells = RowRun::of(file.ranks(), grid.num_cells()).total;
-    description.mesh = concat("<Topology TopologyType=\"", topology_type(grid.cell, grid.degree == 1),
-                              "\" NumberOfElements=\"", cells, "\" NodesPerElement=\"", grid.width(), "\">",
-                              arrays.item("/cells", std::move(grid.cells), {grid.width()}), "</Topology>");
-    description.mesh += "<Geometry GeometryType=\"XYZ\">" +
-                        arrays.item("/points", std::move(grid.points), {3}) + "</Geometry>";
-  }
-  description.data = arrays.attributes("Node", "/point_data", grid.point_data);
-  description.data += arrays.attributes("Cell", "/cell_data", grid.cell_data);
+  Description description = describe_grid(file.ranks(), storable(std::move(grid)), with_mesh, arrays);
+  arrays.write(file);
+  return description;
+}
+
+Description store(PendingFile& file, const std::string& reference, const Mesh& mesh) {
+  SampledGrid grid = storable(sample(mesh));
+  Arrays arrays(file.ranks(), reference);
+  const std::string tags = describe_tags(tag_tables(mesh, grid), mesh.tdim(), arrays);
+  Description description = describe_grid(file.ranks(), std::move(grid), true, arrays);
+  description.data += tags;
   arrays.write(file);
   return description;
 }

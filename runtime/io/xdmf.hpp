@@ -2,7 +2,7 @@
 #pragma once
 
 #include <weakform/runtime/io/pending_file.hpp>
-#include <weakform/runtime/io/sampled_grid.hpp>
+#include <weakform/runtime/io/tag_tables.hpp>
 
 namespace weakform::xdmf {
 
@@ -18,6 +18,9 @@ struct Description {
 /// Collective. Writes the arrays to `file`, which the XML is to know as `reference`. Without `with_mesh`, the
 /// points and cells are left out. XDMF has no cells above degree 2, so those are subdivided.
 Description store(PendingFile& file, const std::string& reference, SampledGrid grid, bool with_mesh = true);
+
+/// The same for a mesh, with all its tags.
+Description store(PendingFile& file, const std::string& reference, const Mesh& mesh);
 
 /// Refuses a file that this build cannot write, or whose arrays could not be referred to.
 void require_writable(const std::filesystem::path& path);

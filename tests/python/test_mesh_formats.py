@@ -45,12 +45,16 @@ def check_two_squares(mesh, tags=(7, 8, 3, 4)):
         ("m.xmf", "name_to_read", {"data_format": "XML"}),
         ("m.mesh", "medit:ref", {}),
         ("m.meshb", "medit:ref", {}),
-        ("m.1.vol.gz", "netgen:index", {}),
+        pytest.param("m.1.vol.gz", "netgen:index", {}, marks=pytest.mark.filterwarnings("ignore:.*cd2_")),
+        ("m.vtk", "region", {"binary": False, "fmt_version": "4.2"}),
+        ("m.vtu", "region", {"compression": "lzma", "header_type": "UInt64"}),
+        ("m.bdf", "nastran:ref", {}),
     ],
 )
 def test_tags_in_arrays(tmp_path, name, array, options):
     points, cells, tags = two_squares()
-    meshio.Mesh(points, cells, cell_data={array: tags}).write(tmp_path / name, **options)
+    mesh = meshio.Mesh(points, cells, cell_data={array: tags})
+    (meshio.vtk.write if name == "m.vtk" else meshio.write)(tmp_path / name, mesh, **options)
     check_two_squares(read_mesh(tmp_path / name))
 
 
@@ -115,18 +119,24 @@ def test_grids_of_tags_that_list_the_cells_again(tmp_path):
 def test_groups_of_a_med_file(tmp_path):
     points, cells, tags = two_squares()
     mesh = meshio.Mesh(points, cells, cell_data={"cell_tags": [-t for t in tags]})
+    mesh.point_data = {"point_tags": np.array([0, 0, 0, 1, 1, 1]), "x": points}
+    mesh.point_tags = {1: ["top"]}
     mesh.cell_tags = {-7: ["a", "all"], -8: ["b", "all"], -3: ["in"], -4: ["out"]}
     mesh.write(tmp_path / "m.med")
     mesh = read_mesh(tmp_path / "m.med")
     check_two_squares(mesh, ["a", "b", "in", "out"])
     assert centre(mesh, dx("all")) == pytest.approx([1, 0.5])
+    assert centre(mesh, ds("top")) == pytest.approx([1, 1])
+    assert mesh.fields["x"].at([1.2, 0.7]) == pytest.approx([1.2, 0.7])
 
 
 @pytest.mark.parametrize("cell", ["triangle", "quadrilateral", "tetrahedron", "hexahedron"])
 def test_curved_cells_and_their_tags_come_back(tmp_path, cell):
-    mesh = read_mesh(MESHES / f"{cell}_order5.msh")
+    with pytest.warns(UserWarning, match='left out.*"neither cell nor facet"'):
+        mesh = read_mesh(MESHES / f"{cell}_order5.msh")
     mesh.move(lambda x: x + 0.1 * x[::-1] ** 2)
-    write(tmp_path / "m.vtu", mesh)
+    with pytest.warns(UserWarning, match='lacks cell tag 6, .*facet tag 3, facet tag "left side".*xdmf'):
+        write(tmp_path / "m.vtu", mesh)
     again = read_mesh(tmp_path / "m.vtu")
     assert again.cell_tags == [5]
     assert np.array_equal(again.points[again.cells], mesh.points[mesh.cells])
@@ -222,12 +232,58 @@ def test_abaqus_instances_and_faces(tmp_path, kind, points, centres):
             r"mixes cell types \(1 of type quadrilateral with 4 nodes; 3 of type tri",
         ),
         ("FIRST,", "second", r"there is no element set second"),
+        ("_END, S2", "_END, S4", r"type DC2D3 has no face S4"),
+        ("2, 10, 50, 40", "1, 10, 50, 40", r"element 1 is defined twice"),
         ("*Step", "*NGEN", r"\*NGEN is not supported"),
     ],
 )
 def test_abaqus_refusals(tmp_path, old, new, message):
     with pytest.raises(MeshError, match=message):
         abaqus(tmp_path, ABAQUS.replace(old, new))
+
+
+def test_abaqus_names_in_a_local_encoding_are_refused(tmp_path):
+    with pytest.raises(MeshError, match="m.inp:4: the name .* is not in UTF-8"):
+        abaqus(tmp_path, ABAQUS.replace("Inlet", "Träger"), "cp1252")
+
+
+PLATE = "*Node\n1,0,0\n2,2,0\n3,2,1\n4,0,1\n*Element, type={}, elset=all\n1,1,2,3,4\n"
+
+
+def test_the_sets_of_a_part_and_of_the_assembly_are_two(tmp_path):
+    text = (
+        "*Part, name=P\n" + PLATE.format("CPS4") + "*Nset, nset=Set-1, generate\n1, 4000000000\n*End Part\n"
+    )
+    text += "*Assembly, name=A\n*Instance, name=P-1, part=P\n*End Instance\n"
+    text += "*Nset, nset=Set-1, instance=P-1\n1, 4\n*Nset, nset=copy\nSet-1\n"
+    text += "*Nset, nset=whole, instance=P-1\nSet-1\n*Nset, nset=end\nP-1.1, P-1.2\n"
+    mesh = abaqus(tmp_path, text + "*Surface, name=end\nP-1.all, S2\n*End Assembly\n")
+    lengths = {tag: assemble(1 * ds(tag, domain=mesh)) for tag in mesh.facet_tags}
+    expected = {"Set-1": 1, "P-1.Set-1": 6, "copy": 1, "whole": 6, "end": 1, "end (nodes)": 2}
+    assert lengths == pytest.approx(expected)
+
+
+def test_the_faces_and_edges_of_a_shell(tmp_path):
+    surfaces = "".join(f"*Surface, name={face}\n1, {face}\n" for face in ("S2", "SPOS", "S3", "S6", "E2"))
+    with pytest.warns(UserWarning, match='left out.*"load"'):
+        mesh = abaqus(tmp_path, PLATE.format("S4R") + surfaces + "*Nset, nset=load\n3\n")
+    assert (mesh.cell_tags, mesh.facet_tags) == (["S2", "SPOS", "all"], ["E2", "S3", "S6"])
+    centres = [centre(mesh, ds(tag)) for tag in mesh.facet_tags]
+    assert centres == pytest.approx(np.array([[2, 0.5], [1, 0], [0, 0.5]]))
+
+
+def test_calculix_may_name_a_set_before_it_defines_it(tmp_path):
+    early = "*Surface, name=bottom\nall, S1\n*Elset, elset=a\nall\n*Elset, elset=b\na\n"
+    with pytest.warns(UserWarning, match="left out.*'weight'"):
+        mesh = abaqus(tmp_path, early + PLATE.format("CPS4") + "*Element, type=MASS, elset=weight\n2, 1\n")
+    assert mesh.cell_tags == ["a", "all", "b"]
+    assert centre(mesh, ds("bottom")) == pytest.approx([1, 0])
+
+
+def test_abaqus_coordinate_systems(tmp_path):
+    text = "*System\n5, 0, 0, 5, 1, 0\n*Node\n1, 0, 0\n2, 1, 0\n*Node, system=C\n3, 2, 90\n"
+    mesh = abaqus(tmp_path, text + "*Element, type=CPS3\n1, 1, 2, 3\n")
+    assert mesh.points[np.argsort(mesh.input_node_index)] == pytest.approx(np.array([[5, 0], [5, 1], [3, 0]]))
 
 
 def exodus(path, points, kind, blocks, side_sets, node_sets=(), results=()):
@@ -275,6 +331,21 @@ def test_exodus_blocks_sets_and_results(tmp_path):
     assert mesh.fields["disp"].at([1.2, 0.7]) == pytest.approx([1.2, 0.7])
 
 
+@pytest.mark.parametrize(("left", "right"), [(3, 2), (5, 4)], ids=["plane", "shell"])
+def test_exodus_triangles_with_three_coordinates(tmp_path, left, right):
+    points, ((_, cells), _), _ = two_squares()
+    blocks = {(7, ""): cells[:2], (8, ""): cells[2:]}
+    check_two_squares(
+        exodus(tmp_path / "m.e", points, "TRI3", blocks, {(3, ""): [2, left], (4, ""): [3, right]})
+    )
+
+
+@pytest.mark.parametrize(("side", "message"), [(3, "side sets do not show"), (6, "side 6 of a triangle")])
+def test_exodus_sides_that_are_refused(tmp_path, side, message):
+    with pytest.raises(MeshError, match=message):
+        exodus(tmp_path / "m.e", TETRAHEDRON[:3], "TRI3", {(1, ""): [range(3)]}, {(1, ""): [1, side]})
+
+
 @pytest.mark.parametrize(
     ("kind", "points", "centres"),
     [
@@ -292,11 +363,12 @@ def test_exodus_sides(tmp_path, kind, points, centres):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        ([("wedge", [range(6)])], "of type prism"),
-        ([("quad8", [range(8)])], "quadrilateral cells have 8 nodes.*serendipity"),
+        ([("wedge", [range(6)])], "of type prism.*simplices=True"),
+        ([("hexahedron", [[0, 1, 2, 2, 4, 5, 6, 6]])], "collapsed hexahedron.*simplices=True"),
+        ([("polygon", [range(5)])], "of type polygon, with 5 nodes"),
         (
             [("tetra", [[0, 1, 3, 4]]), ("hexahedron", [range(8)])],
-            "mixes cell types.*tetrahedron.*hexahedron",
+            "mixes cell types.*tetrahedron.*hexahedron.*simplices=True",
         ),
         ([("tetra", [[0, 1, 3, 8]])], "has node 8, but there are only 8"),
         ([("tetra", [[0, 1, 2, 3]])], "no volume"),
@@ -320,7 +392,7 @@ def test_a_broken_file_is_refused_by_name_and_in_silence(tmp_path, name, capfd):
     assert capfd.readouterr().out == ""
 
 
-@pytest.mark.parametrize("name", ["m.dat", "m.mdpa", "m.off", "m.ply", "m.wkt"])
+@pytest.mark.parametrize("name", ["m.off", "m.ply", "m.stl", "m.vol", "m.meshb", "m.vtk", "m.xml"])
 def test_a_file_that_is_cut_short_does_not_hang(tmp_path, name):
     points, cells, _ = two_squares()
     meshio.Mesh(points, cells[:1]).write(path := tmp_path / name)
@@ -336,7 +408,8 @@ def test_the_format_can_be_named(tmp_path):
     (path := tmp_path / "mesh.txt").write_bytes((MESHES / "views_41_text.msh").read_bytes())
     with pytest.raises(MeshError, match="no mesh format has the extension .txt"):
         read_mesh(path)
-    assert read_mesh(path, format="gmsh").num_cells == 8
+    with pytest.warns(UserWarning, match="neither cell nor facet"):
+        assert read_mesh(path, format="gmsh").num_cells == 8
 
 
 HUGE = """

@@ -2,6 +2,7 @@
 
 import contextlib
 import resource
+from pathlib import Path
 from xml.etree import ElementTree
 
 import meshio
@@ -14,6 +15,7 @@ from weakform import _core
 needs_hdf5 = pytest.mark.skipif(not _core.hdf5_version(), reason="no HDF5")
 XDMF = pytest.param(".xdmf", marks=needs_hdf5)
 HOSTILE = "a \"b\" 'c' <d> & */ ]]> é"
+SAMPLES = Path(__file__).parent.parent / "cpp/io/meshes"
 MESHES = {
     "interval": lambda: UnitIntervalMesh(3),
     "triangle": lambda: UnitSquareMesh(2, 1),
@@ -90,6 +92,43 @@ def test_subdivided_cells_fill_their_cell_and_keep_its_orientation(tmp_path, cel
     grid = meshio.read(tmp_path / "u.xdmf")
     x = grid.points[grid.cells[0].data][..., :d]
     assert np.linalg.det(x[:, 1:] - x[:, :1]) == pytest.approx(np.full(4**d, 4.0**-d))
+
+
+@needs_hdf5
+@pytest.mark.parametrize(
+    "name", [*MESHES, "triangle_order5", "quadrilateral_order5", "tetrahedron_order5", "hexahedron_order5"]
+)
+@pytest.mark.filterwarnings("ignore:.*neither cell nor facet")
+def test_xdmf_keeps_all_tags_and_names(tmp_path, name):
+    mesh = MESHES[name]() if name in MESHES else read_mesh(SAMPLES / f"{name}.msh")
+    mesh.mark_cells(0, [0])
+    mesh.mark_cells(-2, lambda x: x[0] < 2)
+    mesh.mark_cells(HOSTILE, [0])
+    mesh.mark_facets(0, lambda x: x[0] > 0.6)
+    mesh.mark_facets("0", lambda x: x[0] < 2)
+    write(path := tmp_path / "m.xdmf", mesh)
+    assert len(meshio.read(path).cells) == 1
+
+    def moments(m):
+        f = 1 + SpatialCoordinate(m)[0]
+        measures = [dx(tag) for tag in m.cell_tags] + [ds(tag) for tag in m.facet_tags]
+        return [assemble(f * measure) for measure in measures]
+
+    again = read_mesh(path)
+    assert (again.cell_tags, again.facet_tags) == (mesh.cell_tags, mesh.facet_tags)
+    assert moments(again) == pytest.approx(moments(mesh))
+
+
+@pytest.mark.filterwarnings("error")
+def test_vtu_says_which_tags_it_loses(tmp_path):
+    mesh = UnitSquareMesh(1, 1)
+    mesh.mark_cells(1, [0])
+    mesh.mark_cells(2, [1])
+    write(tmp_path / "m.vtu", mesh)
+    mesh.mark_cells(3, [0])
+    mesh.mark_facets("all", lambda x: x[0] < 2)
+    with pytest.warns(UserWarning, match='lacks cell tag 3, facet tag "all". Write an .xdmf'):
+        write(tmp_path / "m.vtu", mesh)
 
 
 @pytest.mark.parametrize("suffix", [".vtu", XDMF])

@@ -58,7 +58,7 @@ class Keyword:
 
 def keywords(path: Path) -> list[Keyword]:
     found: list[Keyword] = []
-    for item in _items(path, ()):
+    for item in _items(path, path.parent, ()):
         if isinstance(item, Keyword):
             found.append(item)
         elif found:
@@ -66,7 +66,7 @@ def keywords(path: Path) -> list[Keyword]:
     return found
 
 
-def _items(path: Path, within: tuple[Path, ...]) -> Iterator[Keyword | Line]:
+def _items(path: Path, folder: Path, within: tuple[Path, ...]) -> Iterator[Keyword | Line]:
     for line in _lines(path):
         if not line.text.startswith("*"):
             yield line
@@ -75,10 +75,12 @@ def _items(path: Path, within: tuple[Path, ...]) -> Iterator[Keyword | Line]:
         if keyword.name != "INCLUDE":
             yield keyword
         if "INPUT" in keyword.parameters and keyword.name in ("INCLUDE", "NODE", "ELEMENT"):
-            other = path.parent / keyword.value("INPUT").replace("\\", "/")
+            # Abaqus looks in the job's folder, and other programs beside the file that includes.
+            name = keyword.value("INPUT").replace("\\", "/")
+            other = folder / name if (folder / name).is_file() else path.parent / name
             if not other.is_file() or other.resolve() in within:
                 raise keyword.refusal(f"{other} {'includes itself' if other.is_file() else 'is missing'}.")
-            yield from _items(other, (*within, other.resolve()))
+            yield from _items(other, folder, (*within, other.resolve()))
 
 
 def _is_parameter(line: Line) -> bool:
@@ -98,7 +100,7 @@ def _keyword(line: Line) -> Keyword:
 def _lines(path: Path) -> list[Line]:
     lines: list[Line] = []
     # Comments are often in a local encoding.
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
         for number, text in enumerate(map(str.strip, file), start=1):
             if not text or text.startswith("**"):
                 continue

@@ -13,6 +13,7 @@
 #include <weakform/runtime/io/write.hpp>
 #include <weakform/runtime/mesh/builtin.hpp>
 #include <weakform/runtime/mesh/geometry.hpp>
+#include <weakform/runtime/mesh/selection.hpp>
 #include <weakform/runtime/mesh/topology.hpp>
 
 using namespace weakform;
@@ -32,9 +33,9 @@ struct Scratch {
   Scratch() { fs::create_directory(folder); }
   ~Scratch() { fs::remove_all(folder); }
 
-  [[nodiscard]] Mesh read(const std::string& contents) const {
+  [[nodiscard]] Mesh read(const std::string& contents, bool simplices = false) const {
     std::ofstream(folder / "m.msh", std::ios::binary) << contents;
-    return read_mesh(folder / "m.msh");
+    return read_mesh(folder / "m.msh", {.simplices = simplices, .warn = [](const std::string&) {}});
   }
 };
 
@@ -170,6 +171,38 @@ TEST_CASE_METHOD(Scratch, "A field is NaN where the file gives no value") {
   CHECK(std::isnan(part.at(std::vector{0.9, 0.9})[0]));
 }
 
+TEST_CASE("What a mesh cannot hold of a file is named") {
+  std::vector<std::string> warnings;
+  read_mesh(sample_file("views_41_text"),
+            {.warn = [&](const std::string& text) { warnings.push_back(text); }});
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(warnings[0], ContainsSubstring("\"neither cell nor facet\""));
+}
+
+TEST_CASE_METHOD(Scratch, "A quadrilateral that is listed for two groups is cut once, inside its outline") {
+  const Mesh mesh = read(R"($MeshFormat
+2.2 0 8
+$EndMeshFormat
+$Nodes
+4
+1 4 0 0
+2 1 1 0
+3 0 4 0
+4 0 0 0
+$EndNodes
+$Elements
+2
+1 3 2 5 1 1 2 3 4
+2 3 2 6 1 1 2 3 4
+$EndElements
+)",
+                         true);
+  REQUIRE(mesh.num_cells() == 2);
+  CHECK(count_cells(mesh, 5) == 2);
+  CHECK(count_cells(mesh, 6) == 2);
+  CHECK(facets_with_vertices(mesh, std::vector<std::int64_t>{1, 3}).at(0) >= 0);
+}
+
 TEST_CASE_METHOD(Scratch, "A bad file is refused with its name, the line and the cause") {
   const auto edited = [&](std::string_view old, std::string_view by) {
     return read(replaced(two_triangles, old, by));
@@ -187,8 +220,9 @@ TEST_CASE_METHOD(Scratch, "A bad file is refused with its name, the line and the
   CHECK_THROWS_WITH(edited("1 7 4\n", "1 7 6\n"), ContainsSubstring("m.msh:15: element 2 has node 6"));
   CHECK_THROWS_WITH(edited("$Nodes\n", "$PhysicalNames\n1\n2 1 \"c\xF4t\xE9\"\n$EndPhysicalNames\n$Nodes\n"),
                     ContainsSubstring("m.msh:6: the name") && ContainsSubstring("not in UTF-8"));
-  CHECK_THROWS_WITH(edited("3 2 2 1", "3 6 2 1"), ContainsSubstring("prisms"));
-  CHECK_THROWS_WITH(edited("3 2 2 1", "3 16 2 1"), ContainsSubstring("Mesh.SecondOrderIncomplete = 0"));
+  CHECK_THROWS_WITH(edited("3 2 2 1 1", "3 6 2 1 1 7 2 2"),
+                    ContainsSubstring("prisms") && ContainsSubstring("simplices"));
+  CHECK_THROWS_WITH(edited("3 2 2 1", "3 39 2 1"), ContainsSubstring("Mesh.SecondOrderIncomplete = 0"));
   CHECK_THROWS_WITH(edited("3 2 2 1 1", "3 3 2 1 1 2"),
                     ContainsSubstring("mixes cell types") && ContainsSubstring("quadrilateral"));
   CHECK_THROWS_WITH(edited("4 1 1 0", "4 0.5 0.5 0"),
@@ -208,7 +242,7 @@ TEST_CASE_METHOD(Scratch, "A file that is cut short is refused, and a damaged on
     std::string damaged = trial % 2 == 0 ? whole : with_views;
     damaged[random() % damaged.size()] = static_cast<char>(trial % 3 == 0 ? '0' + random() % 10 : random());
     try {
-      fields(read(damaged));
+      fields(read(damaged, trial % 4 < 2));
     } catch (const MeshError&) {
       ++refused;
     }

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdio>
+#include <functional>
+#include <string>
+
+namespace weakform {
+
+/// Is told what a mesh cannot take from a file, or a file from a mesh. Only the first rank calls it.
+using Warn = std::function<void(const std::string& message)>;
+
+inline void print_warning(const std::string& message) {
+  std::fprintf(stderr, "weakform: warning: %s\n", message.c_str());
+}
+
+}  // namespace weakform
