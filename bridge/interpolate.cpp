@@ -29,7 +29,8 @@ Element at_one_node(const Element& element) {
   return {"DG", element.cell(), 0, field.shape, {.symmetric = field.copies < size_of(field.shape)}};
 }
 
-BoundKernel kernel_for(const Expr& e, const FunctionSpace& space, bool by_node) {
+BoundKernel kernel_for(const Expr& e, const FunctionSpace& space, Entity entity, bool by_node) {
+  check_pointwise(e, entity);
   require_shape("an expression", e.shape(), space);
   const Domain domain = as_domain(space.mesh());
   if (const SymbolPtr& located = e.context().located; located && located->domain != domain) {
@@ -39,10 +40,10 @@ BoundKernel kernel_for(const Expr& e, const FunctionSpace& space, bool by_node) 
   }
   Anonymiser anonymiser(domain, by_node ? at_one_node : nullptr);
   const Element element = by_node ? at_one_node(space.element()) : space.element();
-  Structure structure{{}, domain.geometry.signature() + element.signature()};
+  Structure structure{{}, concat(domain.geometry.signature(), element.signature(), static_cast<int>(entity))};
   for (const Scalar& component : e.scalars()) structure.nodes.push_back(anonymiser(component));
   const auto lower_components = [&](std::span<const Scalar> components) {
-    return lower_interpolation(components, {anonymiser.domain(), element});
+    return lower_interpolation(components, {anonymiser.domain(), element}, entity);
   };
   return shared_kernel(std::move(structure), anonymiser, space.mesh(), lower_components).bound;
 }
@@ -51,23 +52,26 @@ BoundKernel kernel_for(const Expr& e, const FunctionSpace& space, bool by_node) 
 struct Prepared {
   FunctionSpace space;
   bool whole;
+  Entity entity;
   bool by_node;
   BoundKernel kernel;
 };
 
-Prepared prepare(const Expr& e, const FunctionSpace& space, bool whole) {
+Prepared prepare(const Expr& e, const FunctionSpace& space, bool whole, Entity entity) {
   const bool by_node = whole && is_nodewise(e, space.element());
-  return {space, whole, by_node, kernel_for(e, space, by_node)};
+  return {space, whole, entity, by_node, kernel_for(e, space, entity, by_node)};
 }
 
 }  // namespace
 
 Interpolant as_interpolant(const Expr& e, Backend backend) {
-  check_pointwise(e);
+  check_pointwise(e, Entity::exterior_facet);
   return Interpolant([e, backend, last = std::optional<Prepared>()](const FunctionSpace& space,
                                                                     const InterpolationPlan& plan,
                                                                     Array<double>& out) mutable {
-    if (!last || last->space != space || last->whole != plan.whole) last = prepare(e, space, plan.whole);
+    const Entity entity = plan.sides ? Entity::exterior_facet : Entity::cell;
+    if (!last || last->space != space || last->whole != plan.whole || last->entity != entity)
+      last = prepare(e, space, plan.whole, entity);
     if (last->by_node) return interpolate_at_nodes(space, last->kernel, out, backend);
     interpolate(space.mesh(), last->kernel, plan, out, backend);
   });

@@ -53,9 +53,10 @@ std::vector<LoweredIntegral> lower(const Form& form, const Trace& trace) {
   return integrals;
 }
 
-ReferenceIntegrand lower_interpolation(std::span<const Scalar> components, const Space& space) {
+ReferenceIntegrand lower_interpolation(std::span<const Scalar> components, const Space& space,
+                                       Entity entity) {
   return with_inputs({space.domain,
-                      Entity::cell,
+                      entity,
                       {space.element},
                       pull_back_for_interpolation(components, space),
                       std::nullopt,

@@ -27,8 +27,10 @@ ReferenceIntegrand lower_group(const IntegralGroup& group, const Domain& domain,
 
 std::vector<Element> elements_of_arguments(const Form& form);
 
-/// Expects the components of an expression that check_pointwise accepts, and that has the space's shape.
-ReferenceIntegrand lower_interpolation(std::span<const Scalar> components, const Space& space);
+/// Expects the components of an expression that check_pointwise accepts, and that has the space's shape. On a
+/// facet, the kernel gives only the dofs that lie there.
+ReferenceIntegrand lower_interpolation(std::span<const Scalar> components, const Space& space,
+                                       Entity entity = Entity::cell);
 
 bool is_symmetric(const std::vector<LoweredIntegral>& integrals);
 

@@ -64,7 +64,7 @@ std::optional<Fault> misplacement_of(const Terminal& terminal, Entity entity) {
   const Symbol& symbol = *terminal.symbol;
   if (entity == Entity::cell && (symbol.kind == Kind::facet_normal || symbol.kind == Kind::facet_area)) {
     return Fault{concat("uses ", describe(symbol), " within a cell"),
-                 "It exists only on facets: integrate over ds or dS."};
+                 "It exists only on facets: integrate over ds or dS, or give it to a DirichletBC on facets."};
   }
   if (entity != Entity::interior_facet && terminal.side != Side::none) {
     return Fault{concat("restricts ", describe(symbol), " where there is only one side"),
@@ -126,7 +126,7 @@ void check_affine(const Form& form) {
   }
 }
 
-void check_pointwise(const Expr& e) {
+void check_pointwise(const Expr& e, Entity entity) {
   if (!e.free_indices().empty() || e.is_condition()) {
     throw FormError(
         "a condition or an expression with free indices has no value to interpolate. Use conditional or "
@@ -139,7 +139,7 @@ void check_pointwise(const Expr& e) {
       throw FormError("cannot interpolate ", describe(*terminal->symbol),
                       ", which has no values. Use a Function.");
     }
-    if (const auto fault = misplacement_of(*terminal, Entity::cell)) {
+    if (const auto fault = misplacement_of(*terminal, entity)) {
       throw FormError("the expression to interpolate ", fault->what, ". ", fault->advice);
     }
   }

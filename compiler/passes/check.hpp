@@ -13,6 +13,6 @@ void check_form(const Form& form, std::string_view name = {});
 void check_affine(const Form& form);
 
 /// Refuses an expression that has no value at points within a cell.
-void check_pointwise(const Expr& e);
+void check_pointwise(const Expr& e, Entity entity = Entity::cell);
 
 }  // namespace weakform

@@ -4,6 +4,7 @@
 #include <deque>
 #include <numeric>
 
+#include <weakform/compiler/schedule/facet_dofs.hpp>
 #include <weakform/compiler/schedule/pieces.hpp>
 #include <weakform/compiler/schedule/prepare.hpp>
 #include <weakform/compiler/schedule/rows.hpp>
@@ -130,43 +131,58 @@ void schedule_integral(const ReferenceIntegrand& integrand, const Budget& budget
   ir::append(kernel.rows, by_axes);
 }
 
-/// The dofs of a basis as weighted sums of a function's values at its interpolation points.
-ReferenceTensor interpolation_matrix(const TensorBlock& block, const Basis& basis, Tables& tables) {
+/// The dofs of a basis as weighted sums of a function's values at its interpolation points, or at those
+/// `on_facet`.
+ReferenceTensor interpolation_matrix(const TensorBlock& block, const Basis& basis, const PointSet& points,
+                                     const std::optional<FacetDofs>& on_facet, Tables& tables) {
   const int components = static_cast<int>(block.terms.size());
   const auto fill = [&](const Where& where, std::span<double> matrix) {
     for (int n = 0; n < basis.size * components; ++n) {
-      matrix[n] = basis.interpolation(where.point, n / components,
-                                      block.terms[n % components].test.terminal()->component);
+      const int dof = n / components, component = block.terms[n % components].test.terminal()->component;
+      matrix[n] = on_facet ? on_facet->weight(where.facet, where.point, dof, component)
+                           : basis.interpolation(where.point, dof, component);
     }
   };
   std::vector<Scalar> factors;
   std::ranges::transform(block.terms, std::back_inserter(factors), &Monomial::factor);
-  return {factors,
-          tables.make("interpolation", "What each value adds to each dof",
-                      {1, 1, 1, 1, static_cast<int>(basis.points.size())}, {basis.size, components}, fill)};
+  return {factors, tables.make("interpolation", "What each value adds to each dof",
+                               points.extents(Side::none, Side::none), {basis.size, components}, fill)};
 }
 
 void schedule_interpolation(const ReferenceIntegrand& integrand, Workshop& shop, ir::Kernel& kernel) {
   std::deque<PointSet> points;
-  for (const Field& field : integrand.elements[0].fields())
-    points.emplace_back(field.basis->cell, Entity::cell, field.basis->points);
+  std::deque<std::optional<FacetDofs>> on_facet;
+  for (const Field& field : integrand.elements[0].fields()) {
+    auto& facet = on_facet.emplace_back();
+    if (integrand.entity != Entity::cell) facet.emplace(*field.basis);
+    points.emplace_back(field.basis->cell, integrand.entity, facet ? facet->points() : field.basis->points);
+  }
   std::vector<Monomial> values;
   for (const auto& [v, u, factor] : integrand.monomials) {
-    values.push_back({v, u, shop.preparation.at_points(factor, points[v.terminal()->field])});
+    PointSet& at = points[v.terminal()->field];
+    if (at.size() > 0) values.push_back({v, u, shop.preparation.at_points(factor, at)});
   }
   shop.preparation.finish(kernel, false);
   kernel.summary = "The expression is computed at the element's interpolation points.";
 
   for (const TensorBlock& block : split_into_blocks(values)) {
-    const Basis& basis = basis_of(*block.terms[0].test.terminal());
-    if (basis.nodal) {
-      kernel.rows.emplace_back(ir::For{
-          "q", basis.size, {ir::Call{"add", {block.test.position("q"), "0"}, block.terms[0].factor}}});
+    const Terminal& test = *block.terms[0].test.terminal();
+    const Basis& basis = basis_of(test);
+    const auto& facet = on_facet[test.field];
+    const int count = points[test.field].size();
+    const std::vector<int> nodes = facet ? facet->nodes() : std::vector<int>();
+    if (facet ? !nodes.empty() : basis.nodal) {
+      const std::string node =
+          facet ? shop.tables.indices("node", "Those of each facet",
+                                      {static_cast<int>(nodes.size()) / count, count}, nodes) +
+                      "[at.facet[0]][q]"
+                : "q";
+      kernel.rows.emplace_back(
+          ir::For{"q", count, {ir::Call{"add", {block.test.position(node), "0"}, block.terms[0].factor}}});
     } else {
       const BlockSchedule moments{block.test, block.trial, std::nullopt,
-                                  interpolation_matrix(block, basis, shop.tables)};
-      ir::append(kernel.rows, looped_rows({moments}, kernel.signature, static_cast<int>(basis.points.size()),
-                                          false, shop.names));
+                                  interpolation_matrix(block, basis, points[test.field], facet, shop.tables)};
+      ir::append(kernel.rows, looped_rows({moments}, kernel.signature, count, false, shop.names));
     }
   }
 }
