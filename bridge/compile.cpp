@@ -27,9 +27,9 @@ CompiledForm compile(const Form& form, bool only_diagonal) {
       if (!std::exchange(checked, true)) check_form(form);
       return lower_group({group.entity, {}, group.degree, integrand[0]}, anonymiser.domain(), elements);
     };
-    auto [kernel, symmetric] = shared_kernel({{anonymiser(group.integrand)}, details, only_diagonal},
-                                             anonymiser, compiled.mesh, lower_integrand);
-    compiled.integrals.push_back({group.entity, group.tags, std::move(kernel)});
+    auto [kernel, symmetric, fields] = shared_kernel({{anonymiser(group.integrand)}, details, only_diagonal},
+                                                     anonymiser, compiled.mesh, lower_integrand);
+    compiled.integrals.push_back({group.entity, group.tags, std::move(kernel), std::move(fields)});
     compiled.symmetric = compiled.symmetric && symmetric;
   }
   return compiled;

@@ -4,16 +4,31 @@
 namespace weakform {
 namespace {
 
+constexpr std::string_view use_a_real_mesh =
+    "Use read_mesh or a built-in mesh, or compile the file with `weakform compile`.";
+
 template <class Data>
 Data attached(const Attachment& attachment, std::string_view what, std::string_view advice) {
   if (const auto* data = std::any_cast<Data>(&attachment.handle)) return *data;
   throw FormError(what, " is abstract, as in a form file, and has no data to assemble with. ", advice);
 }
 
+Attachment attachment_of(const FunctionSpace& whole) { return {&whole.dofmap(), whole}; }
+
 }  // namespace
 
-Domain as_domain(const Mesh& mesh) { return {mesh.geometry(), {mesh.identity(), mesh}}; }
-Space as_space(const FunctionSpace& space) { return {as_domain(space.mesh()), space.element()}; }
+Domain as_domain(const Mesh& mesh) {
+  Domain domain(mesh.geometry(), {mesh.identity(), mesh});
+  domain.space_of = [](const Domain& on, const Element& element) {
+    return attachment_of({mesh_of(on), element});
+  };
+  return domain;
+}
+
+Space as_space(const FunctionSpace& space) {
+  return {as_domain(space.mesh()), space.element(),
+          attachment_of(space.path().empty() ? space : space.collapse())};
+}
 
 Expr as_expr(const Function& function) {
   const Function whole = function.whole();
@@ -26,12 +41,11 @@ Expr as_expr(const Constant& constant) {
   return Expr(constant_symbol(as_domain(constant.mesh()), constant.shape(), {constant.identity(), constant}));
 }
 
-Mesh mesh_of(const Domain& domain) {
-  return attached<Mesh>(domain.mesh, "the mesh",
-                        "Use read_mesh or a built-in mesh, or compile the file with `weakform compile`.");
-}
+Mesh mesh_of(const Domain& domain) { return attached<Mesh>(domain.mesh, "the mesh", use_a_real_mesh); }
 
-FunctionSpace function_space_of(const Space& space) { return {mesh_of(space.domain), space.element}; }
+FunctionSpace function_space_of(const Space& space) {
+  return attached<FunctionSpace>(space.data, "the mesh", use_a_real_mesh);
+}
 
 Function function_of(const Symbol& coefficient) {
   return attached<Function>(coefficient.data, describe(coefficient), "Use a Function.");

@@ -4,7 +4,7 @@
 #include <weakform/compiler/lower.hpp>
 #include <weakform/compiler/passes/check.hpp>
 #include <weakform/core/error.hpp>
-#include <weakform/runtime/assembly/launch.hpp>
+#include <weakform/runtime/assembly/interpolate.hpp>
 
 namespace weakform {
 namespace {

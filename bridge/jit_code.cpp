@@ -17,8 +17,6 @@ namespace {
 
 constexpr const char* entry_name = "weakform_kernel";
 
-using Loop = std::variant<kernel::HostLoop, DeviceLoop, const kernel::KokkosLoop*>;
-
 Loop build(const std::string& source, Backend backend) {
   if (backend == Backend::openmp)
     return static_cast<const kernel::NamedLoop*>(jit::load_host_symbol(source, entry_name))->loop;
@@ -75,20 +73,12 @@ class JitCode : public KernelCode {
   JitCode(ReferenceIntegrand integrand, std::optional<Budget> budget, bool only_diagonal)
       : integrand_(std::move(integrand)), budget_(budget), only_diagonal_(only_diagonal) {}
 
-  kernel::HostLoop host(Strategy strategy) override {
-    return std::get<kernel::HostLoop>(when_built(loop(Backend::openmp, strategy)));
-  }
-  DeviceLoop device(Strategy strategy) override {
-    return std::get<DeviceLoop>(when_built(loop(Backend::cuda, strategy)));
-  }
-  const kernel::KokkosLoop& kokkos(Strategy strategy) override {
-    return *std::get<const kernel::KokkosLoop*>(when_built(loop(Backend::kokkos, strategy)));
-  }
-  void announce(Backend backend, Strategy strategy) override { loop(backend, strategy); }
+  Loop loop(Backend backend, Strategy strategy) override { return when_built(start(backend, strategy)); }
+  void announce(Backend backend, Strategy strategy) override { start(backend, strategy); }
   [[nodiscard]] bool offers(Backend /*backend*/, Strategy /*strategy*/) const override { return true; }
 
  private:
-  std::shared_future<Loop> loop(Backend backend, Strategy strategy) {
+  std::shared_future<Loop> start(Backend backend, Strategy strategy) {
     // Strategies that differ only in their plans share their code.
     if (integrand_.elements.empty() || strategy == Strategy::search) strategy = Strategy::lookup;
     std::unique_lock lock(lock_of<JitCode>());

@@ -24,6 +24,7 @@ struct UnboundKernel {
   std::shared_ptr<KernelCode> code;
   std::vector<SymbolPtr> coefficients, constants;
   bool square, symmetric;
+  std::optional<FieldPairs> fields;
 };
 
 /// The kernels of one structure. Each serves all numbers that those before it do.
@@ -108,7 +109,8 @@ class KernelSearch {
             .coefficients = integrand.coefficients,
             .constants = integrand.constants,
             .square = integrand.elements.size() == 2 && integrand.elements[0] == integrand.elements[1],
-            .symmetric = integrand.symmetric};
+            .symmetric = integrand.symmetric,
+            .fields = joined_fields(integrand)};
   }
 
   const Structure& structure_;
@@ -134,7 +136,7 @@ SharedKernel shared_kernel(Structure structure, const Anonymiser& anonymiser, co
                                   ? Constant(mesh, kernel.roles.inputs_for(anonymiser.numbers()))
                                   : constant_of(anonymiser.original(symbol)));
   }
-  return {std::move(bound), search.is_symmetric(kernel)};
+  return {std::move(bound), search.is_symmetric(kernel), kernel.fields};
 }
 
 }  // namespace weakform

@@ -26,6 +26,7 @@ struct SharedKernel {
   BoundKernel bound;
   /// Whether the integrand is, with the numbers that it has now.
   bool symmetric;
+  std::optional<FieldPairs> fields;
 };
 
 /// A kernel for the structure, bound to the data and the numbers that `anonymiser` took out of it. The first

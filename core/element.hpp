@@ -71,6 +71,7 @@ class Element {
   [[nodiscard]] std::string name() const;
 
   friend bool operator==(const Element& a, const Element& b) { return a.signature() == b.signature(); }
+  friend auto operator<=>(const Element& a, const Element& b) { return a.signature() <=> b.signature(); }
 
  private:
   struct State;

@@ -109,7 +109,7 @@ double measure_bandwidth(Backend backend) {
   const std::size_t bytes = on_device ? std::min(1024 * MiB, device::properties().memory_bytes / 32)
                                       : std::max(256, 32 * omp_get_max_threads()) * MiB;
   Array<double> values(bytes / sizeof(double));
-  values.zero(backend);
+  values.zero(on_device ? Memory::device : Memory::host);
   const double copying = copy_bandwidth(backend, values);
   return on_device ? copying : std::max(copying, read_bandwidth(values.read()));
 }
@@ -135,7 +135,7 @@ double measure_peak(Backend backend) {
     double* out;
   };
   return out.size() * flops_per_step * steps_per_second(backend, [&](long long steps) {
-           module.launch("compute", grid, Job{steps, x, out.overwrite(backend).data()});
+           module.launch("compute", grid, Job{steps, x, out.overwrite(Memory::device).data()});
          });
 }
 

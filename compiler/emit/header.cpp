@@ -32,11 +32,15 @@ std::string print_integral(const LoweredIntegral& integral, const std::string& k
     constants.push_back(
         concat("GeneratedForm::given(\"", name, "\", ", name, ", {", join(symbol->shape), "})"));
   }
+  std::vector<std::string> pairs;
+  const std::optional<FieldPairs> fields = joined_fields(integral.integrand);
+  for (const auto& [test, trial] : fields.value_or(FieldPairs()))
+    pairs.push_back(concat("{", test, ", ", trial, "}"));
   constexpr std::string_view next = ",\n           ";
   return concat("        {weakform::Entity::", entities.at(static_cast<int>(integral.integrand.entity)),
                 ",\n         {", join(tags), "},\n         {GeneratedForm::kernel(\"", kernel,
-                "\"),\n          {", join(coefficients, next), "},\n          {", join(constants, next),
-                "}}},\n");
+                "\"),\n          {", join(coefficients, next), "},\n          {", join(constants, next), "}}",
+                fields ? concat(",\n         weakform::FieldPairs{", join(pairs), "}") : "", "},\n");
 }
 
 std::string print_form(const LoweredForm& lowered, const Linkage& linkage) {

@@ -72,6 +72,23 @@ std::string print_signature(const kernel::Signature& signature) {
   return concat("  static constexpr Signature signature{\n      ", join(fields, ",\n      "), "};\n");
 }
 
+std::string print_list(std::string_view declaration, const std::vector<std::string>& items) {
+  return items.empty()
+             ? ""
+             : concat("  static constexpr ", declaration, "[] = {\n      ", join(items, ",\n      "), "};\n");
+}
+
+std::string print_layouts(const ir::Kernel& kernel) {
+  std::vector<std::string> operands, pairs;
+  for (const kernel::Layout& layout : kernel.operands) operands.push_back(to_string(layout));
+  const auto print = [](const kernel::Nodes& nodes) {
+    return concat("{", nodes.first, ", ", nodes.count, ", ", nodes.size, "}");
+  };
+  for (const auto& [test, trial] : kernel.pairs)
+    pairs.push_back(concat("{.test = ", print(test), ", .trial = ", print(trial), "}"));
+  return print_list("Layout operands", operands) + print_list("FieldPair pairs", pairs);
+}
+
 class BlockPrinter {
  public:
   std::string print(const ir::Block& block) && {
@@ -212,8 +229,8 @@ std::string print_kernel(const ir::Kernel& kernel, const std::string& name) {
   for (const ir::Table& table : kernel.tables) text += print_table(table);
   constexpr Parameter at{"Position", "at", '.'};
   return concat(
-      text, "struct Kernel {\n", print_signature(kernel.signature), print_arrays("Dofs", kernel.dofs),
-      print_arrays("Factors", kernel.factors),
+      text, "struct Kernel {\n  using scalar = double;\n", print_signature(kernel.signature),
+      print_layouts(kernel), print_arrays("Dofs", kernel.dofs), print_arrays("Factors", kernel.factors),
       print_stage("class real, class Data", "gather",
                   {{"const Data&", "from", '.'}, {"Dofs<real>&", "cell", '.'}}, kernel.gather),
       print_stage("class real", "prepare",

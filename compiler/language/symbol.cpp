@@ -70,20 +70,22 @@ Attachment Attachment::abstract() {
 Domain::Domain(const Element& coordinates) : Domain(checked_geometry(coordinates), Attachment::abstract()) {}
 
 Space::Space(Domain domain, Element element) : domain(std::move(domain)), element(std::move(element)) {
-  if (this->domain.cell() == this->element.cell()) return;
-  throw FormError("the element is defined on a ", name_of(this->element.cell()),
-                  ", but the mesh's cell is a ", name_of(this->domain.cell()),
-                  ". Build the element on the mesh's cell.");
+  if (this->domain.cell() != this->element.cell())
+    throw FormError("the element is defined on a ", name_of(this->element.cell()),
+                    ", but the mesh's cell is a ", name_of(this->domain.cell()),
+                    ". Build the element on the mesh's cell.");
+  if (this->domain.space_of) data = this->domain.space_of(this->domain, this->element);
 }
 
 SymbolPtr argument_symbol(const Space& space, int number) {
   const Kind kind = number == 0 ? Kind::test_function : Kind::trial_function;
-  return intern({kind, space.value_shape(), space.domain, space.element}, space.element.signature());
+  return intern({kind, space.value_shape(), space.domain, space.element, {}, {}, space.data},
+                concat(space.data.identity, space.element.signature()));
 }
 
 SymbolPtr coefficient_symbol(const Space& space, Attachment function, std::string name) {
   return intern({Kind::coefficient, space.value_shape(), space.domain, space.element, std::move(function),
-                 std::move(name)},
+                 std::move(name), space.data},
                 "");
 }
 

@@ -21,6 +21,8 @@ struct Attachment {
 struct Domain {
   Element geometry;
   Attachment mesh;
+  /// Gives the mesh's own space of an element. An abstract mesh has none.
+  Attachment (*space_of)(const Domain&, const Element&) = nullptr;
 
   /// An abstract mesh, from a vector Lagrange element.
   explicit Domain(const Element& coordinates);
@@ -42,15 +44,21 @@ struct Domain {
 struct Space {
   Domain domain;
   Element element;
+  /// The runtime's space, which is its identity. That of an abstract mesh is null.
+  Attachment data = {};
 
   Space(Domain domain, Element element);
+  Space(Domain domain, Element element, Attachment data)
+      : domain(std::move(domain)), element(std::move(element)), data(std::move(data)) {}
   template <class FunctionSpace>
     requires requires(const FunctionSpace& space) { as_space(space); }
   Space(const FunctionSpace& space) : Space(as_space(space)) {}
 
   [[nodiscard]] Shape value_shape() const { return element.value_shape(domain.gdim()); }
 
-  friend bool operator==(const Space&, const Space&) = default;
+  friend bool operator==(const Space& a, const Space& b) {
+    return a.domain == b.domain && a.element == b.element && a.data.identity == b.data.identity;
+  }
 };
 
 enum class Kind : std::uint8_t {
@@ -86,11 +94,13 @@ struct Symbol {
   Attachment data = {};
   /// For messages and emitted code alone. A form file gives it afterwards.
   mutable std::string name = {};
+  /// Of arguments and coefficients; see Space::data.
+  Attachment space_data = {};
 
   [[nodiscard]] bool is_argument() const {
     return kind == Kind::test_function || kind == Kind::trial_function;
   }
-  [[nodiscard]] Space space() const { return {domain.value(), element.value()}; }
+  [[nodiscard]] Space space() const { return {domain.value(), element.value(), space_data}; }
 };
 
 using SymbolPtr = std::shared_ptr<const Symbol>;

@@ -81,6 +81,9 @@ struct Kernel {
   kernel::Signature signature;
   /// Why it has this shape.
   std::string summary = {};
+  std::vector<kernel::Layout> operands = {};
+  /// Only for a matrix of mixed spaces.
+  std::vector<kernel::FieldPair> pairs = {};
   std::vector<Table> tables = {};
   std::vector<Array> dofs = {}, factors = {};
   Block gather = {}, prepare = {}, rows = {};

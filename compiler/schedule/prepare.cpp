@@ -22,12 +22,19 @@ std::string base_name(const Symbol& symbol, int field, Side side) {
 }  // namespace
 
 kernel::Layout layout_of(const Element& element, int gdim) {
-  return {element.num_dofs() / element.block_size(), element.block_size(), element.needs_signs(gdim)};
+  kernel::Layout layout{element.num_dofs() / element.block_size(), element.block_size()};
+  for (const Field& field : element.fields())
+    for (int d = 0; d <= dimension_of(element.cell()); ++d)
+      if (!field.basis->entity_dofs[d][0].empty()) layout.entities |= 1 << d;
+  layout.signs = element.needs_signs(gdim);
+  layout.consecutive = !element.is_mixed() && layout.entities == 1 << dimension_of(element.cell());
+  return layout;
 }
 
 std::string to_string(const kernel::Layout& layout) {
   return concat("{.width = ", layout.width,
                 layout.block_size > 1 ? concat(", .block_size = ", layout.block_size) : "",
+                layout.entities > 0 ? concat(", .entities = ", layout.entities) : "",
                 layout.signs ? ", .signs = true" : "", layout.consecutive ? ", .consecutive = true}" : "}");
 }
 
@@ -165,14 +172,16 @@ std::string Preparation::gather(const SymbolPtr& symbol, int field, Side side) {
 }
 
 void Preparation::write_gather(ir::Kernel& kernel) const {
+  kernel.operands.assign(integrand_.coefficients.size() + 1, {.width = 0});
   for (const auto& [symbol, f, side, name] : gathered_) {
     const Element& element = symbol->element.value();
     const Field& field = element.fields()[f];
-    const auto number = std::ranges::find(integrand_.coefficients, symbol) - integrand_.coefficients.begin();
-    std::vector arguments{
-        "cell." + name,
-        symbol->kind == Kind::coordinate ? "from.coordinates()" : concat("from.coefficient(", number, ")"),
-        to_string(layout_of(element, integrand_.domain.gdim()))};
+    const auto number =
+        symbol->kind == Kind::coordinate
+            ? 0
+            : 1 + (std::ranges::find(integrand_.coefficients, symbol) - integrand_.coefficients.begin());
+    kernel.operands[number] = layout_of(element, integrand_.domain.gdim());
+    std::vector arguments{"cell." + name, concat("operand<", number, ">()")};
     if (field.first_dof > 0 || side == Side::minus) arguments.push_back(concat(field.first_dof));
     if (side == Side::minus) arguments.emplace_back("1");
     kernel.dofs.push_back({name, {field.copies, field.basis->size}});

@@ -27,10 +27,6 @@ kernel::Signature signature_of(const ReferenceIntegrand& integrand) {
   kernel::Signature signature{static_cast<int>(integrand.elements.size()), integrand.entity};
   if (signature.rank > 0) signature.test = layout_of(integrand.elements[0], integrand.domain.gdim());
   if (signature.rank > 1) signature.trial = layout_of(integrand.elements[1], integrand.domain.gdim());
-  if (signature.rank > 1 && !integrand.elements[1].is_mixed()) {
-    const Basis& basis = *integrand.elements[1].fields().front().basis;
-    signature.trial.consecutive = std::ssize(basis.entity_dofs.back().front()) == basis.size;
-  }
   signature.symmetric = integrand.symmetric;
   return signature;
 }
@@ -192,6 +188,12 @@ void schedule_interpolation(const ReferenceIntegrand& integrand, Workshop& shop,
 ir::Kernel schedule_loops(const ReferenceIntegrand& integrand, const Budget& budget) {
   Workshop shop(integrand);
   ir::Kernel kernel{signature_of(integrand)};
+  const auto nodes_of = [&](int argument, int number) {
+    const Field& field = integrand.elements[argument].fields()[number];
+    return kernel::Nodes{field.first_dof, field.basis->size, field.copies};
+  };
+  for (const auto& [test, trial] : joined_fields(integrand).value_or(FieldPairs()))
+    kernel.pairs.push_back({nodes_of(0, test), nodes_of(1, trial)});
   if (integrand.quadrature_degree) {
     schedule_integral(integrand, budget, shop, kernel);
   } else {

@@ -61,7 +61,7 @@ struct Loan {
                       .shape = &array.size,
                       .strides = &stride,
                       .byte_offset = 0};
-    managed.tensor.data = array.indices ? const_cast<void*>(array.storage->read(Backend::cuda))
+    managed.tensor.data = array.indices ? const_cast<void*>(array.storage->read(Memory::device))
                                         : array.storage->expose_on_device();
     managed.owner = this;
     managed.release = [](Managed* returned) {

@@ -27,6 +27,7 @@ void bind_elements(py::module_& m) {
       .def("family", &Element::family)
       .def("signature", &Element::signature)
       .def("degree", &Element::degree)
+      .def("value_shape", &Element::value_shape)
       .def("num_dofs", &Element::num_dofs)
       .def("num_parts", &Element::num_parts)
       .def("part", &Element::part)
@@ -38,7 +39,7 @@ void bind_elements(py::module_& m) {
       .def("gdim", &Domain::gdim)
       .def("identity", [](const Domain& d) { return reinterpret_cast<std::uintptr_t>(d.mesh.identity); });
 
-  py::class_<Space>(m, "Space").def(py::init<Domain, Element>()).def("value_shape", &Space::value_shape);
+  py::class_<Space>(m, "Space").def(py::init<Domain, Element>());
 }
 
 std::size_t hash_of(const Expr& e) {

@@ -38,6 +38,11 @@ class FunctionSpace:
         self._path: tuple[int, ...] = ()
 
     @cached_property
+    def _space(self) -> _core.Space:
+        """That of a part is its collapse, whose dofs are numbered only if a form needs them."""
+        return _core.Space(self.mesh._domain, self.element._cpp)
+
+    @cached_property
     def _cpp(self) -> _core.FunctionSpace:
         return reduce(_core.FunctionSpace.sub, self._path, _core.function_space_of(self._whole))
 
@@ -49,7 +54,7 @@ class FunctionSpace:
     @property
     def value_shape(self) -> Shape:
         """The shape of a function's value at a point. That of a mixed space is its parts', end to end."""
-        return tuple(self._space.value_shape())
+        return tuple(self.element._cpp.value_shape(self.mesh.gdim))
 
     @property
     def num_sub_spaces(self) -> int:
@@ -59,7 +64,8 @@ class FunctionSpace:
     def sub(self, i: int) -> "FunctionSpace":
         """A part of a mixed space, or a component of a vector or tensor space, for a DirichletBC to fix."""
         i = integer(i, "the number of a part")
-        part = FunctionSpace(self.mesh, Element(self.element._cpp.part(i)))
+        part = object.__new__(FunctionSpace)
+        part.mesh, part.element = self.mesh, Element(self.element._cpp.part(i))
         part._whole, part._key, part._path = self._whole, self._key, (*self._path, i)
         return part
 

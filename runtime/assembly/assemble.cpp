@@ -21,19 +21,13 @@ void require_space(std::string_view role, const FunctionSpace& of_form, const Fu
                   of_form.mesh() == of_tensor.mesh() ? "" : " on another mesh", ". Assemble into a new one.");
 }
 
-Coupling coupling_of(const CompiledForm& form) {
-  const bool across =
-      std::ranges::count(form.integrals, Entity::interior_facet, &CompiledIntegral::entity) > 0;
-  return across ? Coupling::across_facets : Coupling::within_cells;
-}
-
-void fill(Assembler& assembler, Matrix& A, const Conditions& bcs) {
+void fill(const CompiledForm& a, Assembler& assembler, Matrix& A, const Conditions& bcs) {
   const FixedDofs fixed(A.test_space(), A.trial_space(), bcs);
-  assembler.fill(A.values(), {&A.test_space().dofmap(), &A.trial_space().dofmap(), &A.sparsity()});
+  assembler.fill(a, A.values(), {&A.test_space().dofmap(), &A.trial_space().dofmap(), &A.sparsity()});
   if (bcs.empty()) {
     A.elimination().reset();
   } else {
-    eliminate(A, fixed, assembler.site());
+    eliminate(A, fixed, assembler.executor());
   }
   A.values().publish();
 }
@@ -48,7 +42,7 @@ Matrix matrix_for(const CompiledForm& a) {
 
 double assemble_scalar(const CompiledForm& M, const AssemblyOptions& options) {
   require_rank(0, M);
-  return Assembler(M, options).sum();
+  return Assembler::of(M, options).sum(M);
 }
 
 Vector assemble_vector(const CompiledForm& L, const AssemblyOptions& options) {
@@ -61,15 +55,15 @@ Vector assemble_vector(const CompiledForm& L, const AssemblyOptions& options) {
 void assemble(const CompiledForm& L, Vector& out, const AssemblyOptions& options) {
   require_rank(1, L);
   require_space("test", L.spaces[0], out.space());
-  Assembler(L, options).fill(out.values(), {&out.space().dofmap()});
+  Assembler::of(L, options).fill(L, out.values(), {&out.space().dofmap()});
   out.values().publish();
 }
 
 Matrix assemble_matrix(const CompiledForm& a, const Conditions& bcs, const AssemblyOptions& options) {
   require_rank(2, a);
-  Assembler assembler(a, options);
+  Assembler& assembler = Assembler::of(a, options);  // whose kernels compile while the pattern is found
   Matrix A = matrix_for(a);
-  fill(assembler, A, bcs);
+  fill(a, assembler, A, bcs);
   return A;
 }
 
@@ -77,13 +71,14 @@ void assemble(const CompiledForm& a, Matrix& out, const Conditions& bcs, const A
   require_rank(2, a);
   require_space("test", a.spaces[0], out.test_space());
   require_space("trial", a.spaces[1], out.trial_space());
-  if (coupling_of(a) > coupling_of(out.sparsity())) {
+  const Coupling needed = coupling_of(a), &stored = out.sparsity().coupling;
+  if (!stored.includes(needed))
     throw FormError(
-        "the form has an integral over interior facets, and the matrix to assemble into has no room for its "
-        "entries. Assemble into a new one.");
-  }
-  Assembler assembler(a, options);
-  fill(assembler, out, bcs);
+        needed.crosses_facets() && !stored.crosses_facets()
+            ? "the form has an integral over interior facets"
+            : "the form joins fields that the matrix's own form did not",
+        ", and the matrix to assemble into has no room for its entries. Assemble into a new one.");
+  fill(a, Assembler::of(a, options), out, bcs);
 }
 
 LinearSystem assemble_system(const CompiledForm& a, const CompiledForm& L, const Conditions& bcs,

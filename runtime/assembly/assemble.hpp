@@ -13,6 +13,8 @@ struct AssemblyOptions {
   Backend backend = Backend::openmp;
   /// By default, the fastest that gives the same bits every run.
   std::optional<Strategy> strategy = {};
+
+  bool operator==(const AssemblyOptions&) const = default;
 };
 
 using Conditions = std::vector<DirichletBC>;

@@ -1,49 +1,71 @@
 #pragma once
 
 #include <weakform/runtime/assembly/assemble.hpp>
+#include <weakform/runtime/assembly/inputs.hpp>
 #include <weakform/runtime/assembly/launch.hpp>
 
 namespace weakform {
 
-/// One assembly of a form. All that can be refused is refused before the first value is written.
+/// The launches of a form. They are prepared for one tensor, and from then on only run. It holds none of the
+/// form's data, which each call is given. All that can be refused is refused before the first value is
+/// written.
 class Assembler {
  public:
+  /// The one that the form keeps, or a new one if the options, the tags or the integrals are no longer its
+  /// own.
+  static Assembler& of(const CompiledForm& form, const AssemblyOptions& options);
+
   /// Checks the tags and the options, and sets the kernels compiling.
   Assembler(const CompiledForm& form, const AssemblyOptions& options);
 
-  double sum();
+  double sum(const CompiledForm& form);
   /// Overwrites `values`, and leaves it to the caller to publish them.
-  void fill(Array<double>& values, const TensorShape& shape);
+  void fill(const CompiledForm& form, Array<double>& values, const TensorShape& shape);
 
-  /// On a device: a module with the kernels that all forms share, unless the form vanishes.
-  [[nodiscard]] std::optional<device::Module> module() const;
-  /// After `sum` or `fill`.
-  [[nodiscard]] Site site() const { return {module(), jobs_.empty() ? nullptr : jobs_[0].in_kokkos}; }
+  /// Collective. Where the kernels run, which for a form that vanishes is the host.
+  const Executor& executor();
+  /// How much of their plans the launches for the last tensor read.
+  [[nodiscard]] std::size_t table_bytes() const;
 
  private:
+  /// One integral over one part of this process's cells.
   struct Job {
-    const BoundKernel* bound;
-    Zone zone;
+    std::size_t integral;
+    Layer layer;
     std::shared_ptr<const Region> region;
-    std::shared_ptr<const Plan> plan = {};
-    kernel::HostLoop on_host = {};
-    std::optional<DeviceLoop> on_device = {};
-    const kernel::KokkosLoop* in_kokkos = nullptr;
+    std::unique_ptr<Launch> launch = {};
+    Inputs inputs = {};
+  };
+  /// What an integral's launches depend on besides the mesh and the tensor.
+  struct Origin {
+    std::shared_ptr<KernelCode> code;
+    std::vector<Tag> tags;
+    std::vector<std::uint64_t> numberings;
   };
 
-  void get_ready(const TensorShape& shape);
+  [[nodiscard]] bool suits(const CompiledForm& form, const AssemblyOptions& options) const;
+  void prepare(const CompiledForm& form, const TensorShape& shape);
   /// Runs the interior's jobs while the coefficients' ghosts are on their way, and then the rim's.
-  void run(const std::function<void(const Job&)>& run_job) const;
+  double run(const CompiledForm& form, const kernel::Tensor& tensor, bool overwrite);
 
-  const CompiledForm& form_;
-  Backend backend_;
-  /// Whose copy of each array the kernels work on.
-  Backend memory_ = backend_ == Backend::cuda ? backend_ : Backend::openmp;
+  Ranks ranks_;
+  AssemblyOptions options_;
   Strategy strategy_;
+  std::uint64_t tags_version_;
+  std::vector<Origin> origins_;
   /// The same on all ranks, though some may have nothing to run them on.
   std::vector<KernelCode*> codes_;
   /// Those of the interior come first.
   std::vector<Job> jobs_;
+  std::optional<Executor> executor_;
+  /// The serial number of what the launches fill, or 0 for a number.
+  std::optional<std::uint64_t> prepared_for_;
 };
+
+/// The strategy that the options ask for, or else the first that all these kernels have.
+Strategy choose_strategy(std::span<KernelCode* const> codes, const AssemblyOptions& options);
+
+/// What a kernel needs to know of a tensor, apart from its values. Only `searching` needs the columns.
+kernel::Tensor view_of(const TensorShape& shape, Memory where, bool searching);
 
 }  // namespace weakform

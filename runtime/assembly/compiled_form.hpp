@@ -1,35 +1,12 @@
 #pragma once
 
-#include <weakform/runtime/device/device.hpp>
+#include <weakform/core/field_pairs.hpp>
+#include <weakform/runtime/assembly/kernel_code.hpp>
 #include <weakform/runtime/space/function.hpp>
 
 namespace weakform {
-namespace kernel {
-struct KokkosLoop;
-}
 
-/// An entry point in a loaded CUDA module, which also holds the kernels that all forms share.
-struct DeviceLoop {
-  device::Module module;
-  std::string name;
-};
-
-/// The machine code of one integral, whether it was built with the application or is compiled on demand.
-/// Code that cannot be had is a BackendError.
-class KernelCode {
- public:
-  virtual ~KernelCode() = default;
-  virtual kernel::HostLoop host(Strategy strategy) = 0;
-  virtual DeviceLoop device(Strategy strategy) = 0;
-  virtual const kernel::KokkosLoop& kokkos(Strategy strategy) = 0;
-  /// Says what is about to be asked for, so that it can be compiled meanwhile.
-  virtual void announce(Backend /*backend*/, Strategy /*strategy*/) {}
-  /// Whether asking could succeed.
-  [[nodiscard]] virtual bool offers(Backend backend, Strategy strategy) const = 0;
-
-  /// What every rank of the job has; see `compile_once`.
-  std::vector<std::pair<Backend, Strategy>> on_all_ranks;
-};
+class Assembler;
 
 /// A kernel with the data that it reads, in the order in which it reads them.
 struct BoundKernel {
@@ -38,6 +15,13 @@ struct BoundKernel {
   /// Whole functions, never parts.
   std::vector<Function> coefficients;
   std::vector<Constant> constants;
+  /// For each coefficient, if the kernel does not read them by their own dof maps.
+  std::vector<Restriction> restrictions = {};
+
+  [[nodiscard]] const Restriction& restriction(std::size_t coefficient) const {
+    if (!restrictions.empty()) return restrictions[coefficient];
+    return coefficients[coefficient].space().dofmap();
+  }
 };
 
 struct CompiledIntegral {
@@ -45,6 +29,8 @@ struct CompiledIntegral {
   /// The union to integrate over; empty for everywhere.
   std::vector<Tag> tags;
   BoundKernel kernel;
+  /// In a bilinear form on mixed spaces: the pairs of a test and a trial field that it joins. Otherwise all.
+  std::optional<FieldPairs> fields = {};
 };
 
 /// A form that is ready to assemble. It reads its coefficients and constants each time.
@@ -55,6 +41,8 @@ struct CompiledForm {
   std::vector<CompiledIntegral> integrals;
   /// Whether the compiler proved its matrix symmetric.
   bool symmetric = false;
+  /// Its launches, which copies share; see Assembler::of.
+  std::shared_ptr<std::shared_ptr<Assembler>> assembler = std::make_shared<std::shared_ptr<Assembler>>();
 
   [[nodiscard]] int rank() const { return static_cast<int>(spaces.size()); }
 };

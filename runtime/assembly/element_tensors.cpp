@@ -2,8 +2,6 @@
 #include <weakform/runtime/assembly/element_tensors.hpp>
 #include <weakform/runtime/parallel/halo.hpp>
 
-#include <numeric>
-
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/assembly/assembler.hpp>
 #include <weakform/runtime/assembly/sparsity.hpp>
@@ -11,17 +9,12 @@
 namespace weakform {
 namespace {
 
-DofMap unshared(const Mesh& mesh, const DofMap& dofmap) {
-  const std::string key = concat("unshared ", dofmap.width);
-  DofMap result = dofmap;
-  result.count = {checked_index(Offset{mesh.layers().assembled} * dofmap.width, "rows of local tensors"), 0};
-  result.key = key;
-  result.blocks = *mesh.derived<Array<Index>>(key, [&] {
-    Array<Index> blocks(dofmap.blocks.size());
-    std::iota(blocks.overwrite().begin(), blocks.overwrite().end(), 0);
-    return blocks;
+/// It keeps the signs, and has a stride in place of the table.
+std::shared_ptr<const Restriction> unshared(const Mesh& mesh, const DofMap& dofmap) {
+  return dofmap.source.derived<Restriction>([&] {
+    const Index rows = checked_index(Offset{mesh.layers().assembled} * dofmap.width, "rows of local tensors");
+    return Restriction{dofmap.width, dofmap.block_size, {rows, 0}, Array<Index>(), dofmap.signs};
   });
-  return result;
 }
 
 std::vector<Index> global_dofs(const FunctionSpace& space) {
@@ -50,20 +43,21 @@ ElementTensors element_tensors(const CompiledForm& form, const AssemblyOptions& 
         "an integral over interior facets joins two cells, so it has no tensor for each cell. Assemble it "
         "apart.");
   }
-  Assembler assembler(form, options);
+  Assembler& assembler = Assembler::of(form, options);
   Shape shape;
-  std::vector<DofMap> dofmaps;
+  std::vector<std::shared_ptr<const Restriction>> sides;
   std::vector<std::vector<Index>> dofs;
   for (const FunctionSpace& space : form.spaces) {
     shape.push_back(space.element().num_dofs());
-    dofmaps.push_back(unshared(form.mesh, space.dofmap()));
+    sides.push_back(unshared(form.mesh, space.dofmap()));
     dofs.push_back(global_dofs(space));
   }
+  const Restriction &test = *sides.front(), &trial = *sides.back();
   const bool bilinear = form.rank() == 2;
   const auto sparsity =
-      bilinear ? sparsity_of(form.mesh, dofmaps[0], dofmaps[1], Coupling::within_cells) : nullptr;
+      bilinear ? sparsity_of(form.mesh, test, trial, Coupling::whole(test, trial, false)) : nullptr;
   Array<double> values(static_cast<std::size_t>(form.mesh.layers().assembled) * size_of(shape));
-  assembler.fill(values, {dofmaps.data(), bilinear ? &dofmaps[1] : nullptr, sparsity.get()});
+  assembler.fill(form, values, {&test, bilinear ? &trial : nullptr, sparsity.get()});
   return {form.mesh.layers().owned, std::move(shape), std::move(values), std::move(dofs)};
 }
 

@@ -123,9 +123,8 @@ struct RecentPlans {
 std::shared_ptr<const EliminationPlan> recent_or_new_plan(const Matrix& A, const FixedDofs& fixed,
                                                           std::uint64_t fingerprint) {
   const FunctionSpace &test = A.test_space(), &trial = A.trial_space();
-  const auto recent = test.mesh().derived<RecentPlans>(
-      "elimination in " + A.sparsity().key + test.element().signature() + trial.element().signature(),
-      [] { return RecentPlans(); });
+  const auto recent = A.sparsity().source.derived<RecentPlans>(
+      std::monostate(), [] { return RecentPlans(); }, {{test.dofmap().source, trial.dofmap().source}, 0});
   auto& plans = recent->plans;
   auto found = std::ranges::find(plans, fingerprint, &EliminationPlan::fingerprint);
   if (found == plans.end()) {
@@ -138,20 +137,11 @@ std::shared_ptr<const EliminationPlan> recent_or_new_plan(const Matrix& A, const
   return plans.front();
 }
 
-template <class Step>
-void run(const Step& step, const Site& site, const std::string& name,
-         void (*kernel::KokkosLoop::*in_kokkos)(const Step&)) {
-  if (site.module) return site.module->launch(name, grid_for(step.count), step);
-  if (site.kokkos) return (site.kokkos->*in_kokkos)(step);
-#pragma omp parallel for if (step.count > 10 * worth_threads)
-  for (Offset k = 0; k < step.count; ++k) step(k);
-}
-
 }  // namespace
 
 struct Elimination {
   std::shared_ptr<const EliminationPlan> plan;
-  Site site;
+  Executor executor;
   Array<double> coupling;
   /// The values that were last lifted, which need not go to the device again.
   std::optional<Array<double>> known = {};
@@ -166,25 +156,24 @@ FixedDofs::FixedDofs(const FunctionSpace& test, const FunctionSpace& trial, cons
   rows = test == trial ? columns : fixed_dofs(test, on_test);
 }
 
-void eliminate(Matrix& A, const FixedDofs& fixed, const Site& site) {
+void eliminate(Matrix& A, const FixedDofs& fixed, const Executor& executor) {
   std::shared_ptr<Elimination>& kept = A.elimination();
   const std::uint64_t which = fingerprint(fixed, A.test_space().mesh().ranks());
   if (which == 0) return kept.reset();
   if (!kept || kept->plan->fingerprint != which) {
     const auto plan = recent_or_new_plan(A, fixed, which);
-    kept = std::make_shared<Elimination>(Elimination{plan, site, Array<double>(plan->coupled_entries)});
+    kept = std::make_shared<Elimination>(Elimination{plan, executor, Array<double>(plan->coupled_entries)});
   }
   const EliminationPlan* const plan = kept->plan.get();
-  kept->site = site;
+  kept->executor = executor;
 
-  const Backend where = site.memory();
-  run(kernel::Eliminate{.coupled = plan->coupled_entries,
-                        .zeroed = plan->zeroed_entries,
-                        .count = static_cast<Offset>(plan->positions.size()),
-                        .positions = plan->positions.read(where).data(),
-                        .matrix = A.values().modify(where).data(),
-                        .coupling = kept->coupling.overwrite(where).data()},
-      site, "weakform_eliminate", &kernel::KokkosLoop::eliminate);
+  const Memory where = executor.memory();
+  executor.for_each(kernel::Eliminate{.coupled = plan->coupled_entries,
+                                      .zeroed = plan->zeroed_entries,
+                                      .count = static_cast<Offset>(plan->positions.size()),
+                                      .positions = plan->positions.read(where).data(),
+                                      .matrix = A.values().modify(where).data(),
+                                      .coupling = kept->coupling.overwrite(where).data()});
 }
 
 void lift(const Matrix& A, std::span<const double> values, Vector& b) {
@@ -209,16 +198,15 @@ void lift(const Matrix& A, std::span<const double> values, Vector& b) {
   if (!std::ranges::equal(kept->known->read(), known))
     std::ranges::copy(known, kept->known->overwrite().begin());
 
-  const Backend where = kept->site.memory();
-  run(kernel::Lift{.coupled = plan.coupled_rows,
-                   .count = static_cast<Offset>(plan.rows.size()),
-                   .rows = plan.rows.read(where).data(),
-                   .starts = plan.starts.read(where).data(),
-                   .coupling = kept->coupling.read(where).data(),
-                   .which = plan.which.read(where).data(),
-                   .known = kept->known->read(where).data(),
-                   .vector = b.values().modify(where).data()},
-      kept->site, "weakform_lift", &kernel::KokkosLoop::lift);
+  const Memory where = kept->executor.memory();
+  kept->executor.for_each(kernel::Lift{.coupled = plan.coupled_rows,
+                                       .count = static_cast<Offset>(plan.rows.size()),
+                                       .rows = plan.rows.read(where).data(),
+                                       .starts = plan.starts.read(where).data(),
+                                       .coupling = kept->coupling.read(where).data(),
+                                       .which = plan.which.read(where).data(),
+                                       .known = kept->known->read(where).data(),
+                                       .vector = b.values().modify(where).data()});
   b.values().publish();
 }
 

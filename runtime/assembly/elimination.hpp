@@ -3,7 +3,6 @@
 #pragma once
 
 #include <weakform/runtime/assembly/assemble.hpp>
-#include <weakform/runtime/assembly/launch.hpp>
 
 namespace weakform {
 
@@ -17,6 +16,6 @@ struct FixedDofs {
 
 /// Zeroes those rows and columns, with 1 on the diagonal if the spaces are the same, and keeps what `lift`
 /// needs. Collective.
-void eliminate(Matrix& A, const FixedDofs& fixed, const Site& site);
+void eliminate(Matrix& A, const FixedDofs& fixed, const Executor& executor);
 
 }  // namespace weakform

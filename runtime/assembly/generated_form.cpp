@@ -23,19 +23,11 @@ class EmbeddedCode : public KernelCode {
                const kernel::KokkosLoop* kokkos)
       : form_(std::move(form)), name_(std::move(name)), loops_(loops), image_(image), kokkos_(kokkos) {}
 
-  kernel::HostLoop host(Strategy strategy) override {
-    require(Backend::openmp, strategy);
+  Loop loop(Backend backend, Strategy strategy) override {
+    require(backend, strategy);
+    if (backend == Backend::cuda) return DeviceLoop{loaded(image_), entry(strategy)};
+    if (backend == Backend::kokkos) return find(kokkos_, strategy);
     return find(loops_, strategy)->loop;
-  }
-
-  DeviceLoop device(Strategy strategy) override {
-    require(Backend::cuda, strategy);
-    return {loaded(image_), entry(strategy)};
-  }
-
-  const kernel::KokkosLoop& kokkos(Strategy strategy) override {
-    require(Backend::kokkos, strategy);
-    return *find(kokkos_, strategy);
   }
 
   [[nodiscard]] bool offers(Backend backend, Strategy strategy) const override {
@@ -49,10 +41,10 @@ class EmbeddedCode : public KernelCode {
     return name_ + "_" + std::string(name_of(strategy));
   }
 
-  template <class Loop>
-  [[nodiscard]] const Loop* find(const Loop* loops, Strategy strategy) const {
+  template <class Named>
+  [[nodiscard]] const Named* find(const Named* loops, Strategy strategy) const {
     const std::string name = entry(strategy);
-    for (const Loop* loop = loops; loop && loop->name; ++loop) {
+    for (const Named* loop = loops; loop && loop->name; ++loop) {
       if (name == loop->name) return loop;
     }
     return nullptr;

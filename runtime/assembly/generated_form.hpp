@@ -4,7 +4,6 @@
 #include <variant>
 
 #include <weakform/runtime/assembly/assemble.hpp>
-#include <weakform/runtime/kernel/kokkos_contract.hpp>
 
 namespace weakform {
 

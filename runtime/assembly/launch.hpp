@@ -1,66 +1,60 @@
-// Hands a kernel its data and runs it, on the host's threads or on the device.
+// A kernel with its plan, ready to run. Each back end implements this in a file of its own.
 #pragma once
 
-#include <weakform/runtime/assembly/compiled_form.hpp>
+#include <weakform/runtime/assembly/kernel_code.hpp>
 #include <weakform/runtime/assembly/plan.hpp>
-#include <weakform/runtime/kernel/kokkos_contract.hpp>
 
 namespace weakform {
 
-/// A kernel's arguments, with the coordinates, coefficients and constants current where it will run.
-class Inputs {
+class Launch {
  public:
-  /// `nodes`, if given, stands in for the dof map of every coefficient.
-  Inputs(const Mesh& mesh, const BoundKernel& bound, Backend where, const Index* nodes = nullptr);
-  Inputs(const Inputs&) = delete;
-  Inputs& operator=(const Inputs&) = delete;
+  virtual ~Launch() = default;
 
-  kernel::Arguments arguments = {};
-
- private:
-  std::vector<kernel::Coefficient> coefficients_;
-  std::vector<double> constants_;
+  /// Completes the arguments from the plan, and runs. Returns the value of a functional.
+  virtual double run(kernel::Arguments& arguments, bool overwrite) = 0;
+  /// Whether a run can `overwrite` the whole tensor, which then need not be zeroed first.
+  [[nodiscard]] virtual bool can_overwrite() const { return false; }
+  /// In the order of their places among stored factors.
+  [[nodiscard]] virtual const ItemList& items() const = 0;
+  /// How much of its plan a run reads.
+  [[nodiscard]] virtual std::size_t table_bytes() const = 0;
 };
 
-/// Where a form's kernels ran, for the steps that follow them. With neither member, that is the host.
-struct Site {
-  /// It has the kernels that all forms share.
-  std::optional<device::Module> module = {};
-  const kernel::KokkosLoop* kokkos = nullptr;
+/// What a kernel is to do: sum over a region into a tensor, or else interpolate by a plan.
+struct Work {
+  /// The coordinates come first.
+  std::vector<const Restriction*> operands = {};
+  const Region* region = nullptr;
+  TensorShape tensor = {};
+  Strategy strategy = Strategy::rowwise;
+  std::shared_ptr<const Plan> interpolation = {};
 
-  /// Whose copy of an array they work on.
-  [[nodiscard]] Backend memory() const {
-    return kokkos ? kokkos->memory : module ? Backend::cuda : Backend::openmp;
+  [[nodiscard]] std::shared_ptr<const Plan> plan(bool for_threads) const {
+    return interpolation ? interpolation : plan_for(*region, tensor, for_threads, strategy);
   }
 };
 
-/// The code's loop, with Kokkos ready to run it.
-const kernel::KokkosLoop& start_in_kokkos(KernelCode& code, Strategy strategy);
+std::unique_ptr<Launch> prepare_launch(const kernel::HostLoop& loop, const Work& work);
+std::unique_ptr<Launch> prepare_launch(const DeviceLoop& loop, const Work& work);
+std::unique_ptr<Launch> prepare_launch(const kernel::KokkosLoop* loop, const Work& work);
 
-/// Collective, and nothing on one process. Has the first rank compile these into the cache, then the first of
-/// each node, which finds them there if the nodes share it, and then the others.
-void compile_once(const Ranks& ranks, std::span<KernelCode* const> codes, Backend backend, Strategy strategy);
-
-kernel::Dofs view_of(const DofMap& dofmap, Backend where);
-
-/// Runs the tasks from a shared queue, and returns the sum of their results, taken in their order. `before`
-/// is called by the thread that is about to run a step, and gives the values to fetch during it.
-double run_tasks(const kernel::HostLoop& loop, const kernel::Arguments& arguments,
-                 std::span<const HostTask> tasks, bool contended = false,
-                 const std::function<std::span<const double>(const Step&)>& before = {});
-
-/// Enough blocks for a thread each.
-inline device::Grid grid_for(Offset threads) {
-  return {static_cast<std::size_t>((threads + kernel::block_threads - 1) / kernel::block_threads),
-          kernel::block_threads};
+inline std::unique_ptr<Launch> prepare_launch(const Loop& loop, const Work& work) {
+  return std::visit([&](const auto& held) { return prepare_launch(held, work); }, loop);
 }
 
-/// Runs an interpolation kernel over a plan; see Interpolant::Apply.
-void interpolate(const Mesh& mesh, const BoundKernel& bound, const InterpolationPlan& plan,
-                 Array<double>& out, Backend backend);
+/// A launch whose plan is a Plan.
+class PlannedLaunch : public Launch {
+ public:
+  explicit PlannedLaunch(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)) {}
 
-/// The same for a kernel that takes each node of a whole space for a cell with one node. It may read `out`.
-void interpolate_at_nodes(const FunctionSpace& space, const BoundKernel& bound, Array<double>& out,
-                          Backend backend);
+  [[nodiscard]] const ItemList& items() const override { return plan_->items; }
+  [[nodiscard]] std::size_t table_bytes() const override { return plan_->table_bytes(); }
+
+ protected:
+  [[nodiscard]] const Plan& plan() const { return *plan_; }
+
+ private:
+  std::shared_ptr<const Plan> plan_;
+};
 
 }  // namespace weakform

@@ -1,3 +1,4 @@
+// The plans of all strategies but `patch` on the host, which has patch_plan.hpp.
 #pragma once
 
 #include <optional>
@@ -7,27 +8,31 @@
 
 namespace weakform {
 
-/// A run of rows of blocks.
-struct RowRange {
-  Index begin, end;
+/// The tensor that a plan fills. What a functional or a vector lacks is null.
+struct TensorShape {
+  const Restriction* test = nullptr;
+  const Restriction* trial = nullptr;
+  const Sparsity* sparsity = nullptr;
+
+  [[nodiscard]] int block_values() const {
+    return (test ? test->block_size : 1) * (trial ? trial->block_size : 1);
+  }
+  /// Where the values of a row of blocks start.
+  [[nodiscard]] Offset start_of(Index row) const {
+    return Offset{sparsity ? sparsity->row_starts.read()[row] : row} * block_values();
+  }
+  /// What the tensor's plans are derived from. A functional has nothing of its own.
+  [[nodiscard]] const Source& source_or(const Source& otherwise) const {
+    return sparsity ? sparsity->source : test ? test->numbering : otherwise;
+  }
 };
 
-/// A run of items.
-struct Step {
+/// Longer rows are searched, whatever the strategy.
+inline constexpr Index longest_row_in_table = 1 << 16;
+
+/// A run of items that one thread of the host takes from the queue.
+struct ItemRun {
   Offset begin, end;
-  /// The rows that nothing earlier adds to. Zeroing them here brings them into the cache just in time.
-  std::vector<RowRange> first_to_touch = {};
-  /// The rows that only earlier tasks have added to, which have left the cache since.
-  std::vector<RowRange> cold = {};
-  /// The longest run among the rows that the task's next step brings into the cache.
-  RowRange ahead = {};
-};
-
-/// What one thread of the host takes from the queue.
-struct HostTask {
-  std::vector<Step> steps;
-  /// The earlier tasks that must have finished.
-  std::vector<Index> after = {};
 };
 
 /// See kernel::Patches.
@@ -38,52 +43,38 @@ struct DevicePatches {
   Offset shared_values;
 };
 
-/// The order in which a strategy visits a region, with its tables. It depends on no coordinate or
-/// coefficient.
+/// The order in which a strategy visits a region, with its tables; see kernel::Items. It depends on no
+/// coordinate or coefficient.
 struct Plan {
   ItemList items;
   Array<unsigned short> local_rows = Array<unsigned short>();
   Array<Offset> slices = Array<Offset>();
   Array<unsigned char> offsets = Array<unsigned char>();
   int offset_bytes = 0;
+  Array<Index> targets = Array<Index>();
   std::optional<DevicePatches> patches = {};
 
-  /// In the order in which threads take them. They do not depend on the number of threads.
-  std::vector<HostTask> tasks = {};
-  /// Whether tasks that run at the same time may add to the same entry.
+  /// On the host. They do not depend on the number of threads.
+  std::vector<ItemRun> runs = {};
+  /// Whether runs may add to the same entry.
   bool contended = false;
-  /// Whether the tensor need not be zeroed first, since each row is in some step's `first_to_touch` or in a
-  /// patch.
-  bool touches_all = false;
+  /// On a device, if that is not one for each item.
+  std::optional<Offset> threads = {};
 
-  [[nodiscard]] kernel::Items view(Backend where) const;
+  [[nodiscard]] kernel::Items view(Memory where) const;
+  [[nodiscard]] std::size_t table_bytes() const;
 };
 
-/// The tensor that a plan fills. What a functional or a vector lacks is null.
-struct TensorShape {
-  const DofMap* test = nullptr;
-  const DofMap* trial = nullptr;
-  const Sparsity* sparsity = nullptr;
-
-  [[nodiscard]] int block_values() const {
-    return (test ? test->block_size : 1) * (trial ? trial->block_size : 1);
-  }
-};
-
-/// Made once, and shared between forms.
-std::shared_ptr<const Plan> plan_for(const Mesh& mesh, const Region& region, const TensorShape& shape,
-                                     Backend backend, Strategy strategy);
+/// Made once, and shared between forms. A plan `for_threads` gives each item or row to a thread of its own,
+/// as a device wants, and any other gives runs of them to the lanes of the host.
+std::shared_ptr<const Plan> plan_for(const Region& region, const TensorShape& shape, bool for_threads,
+                                     Strategy strategy);
 
 /// Cuts `count` items into runs of `size`.
-std::vector<Step> even_steps(Offset count, Offset size);
-/// Makes independent tasks of so many steps each.
-std::vector<HostTask> tasks_of(std::vector<Step> steps, std::size_t steps_per_task = 1);
+std::vector<ItemRun> even_runs(Offset count, Offset size);
 
-/// Orders the tasks so that those that share a row run one after the other, always in the same order.
-void order_patches(Plan& plan, const DofMap& test);
-
-Plan plan_rows_on_host(const ItemList& items, const DofMap& test);
-Plan plan_rows_on_device(const ItemList& items, const DofMap& test);
+Plan plan_rows_on_host(const ItemList& items, const Restriction& test);
+Plan plan_rows_on_device(const ItemList& items, const Restriction& test);
 Plan plan_patches_on_device(const ItemList& items, const TensorShape& shape);
 
 }  // namespace weakform

@@ -26,11 +26,11 @@ std::uint8_t symmetry_of(const Facet& facet, const Mesh& mesh, std::span<const I
   return no_symmetry;
 }
 
-bool lies_in(Zone zone, const Facet& facet, const CellLayers& layers) {
+bool lies_in(Layer layer, const Facet& facet, const CellLayers& layers) {
   const Index first = facet.first.cell, second = facet.exterior() ? first : facet.second.cell;
-  if (std::max(first, second) < layers.interior) return zone == Zone::interior;
-  if (zone == Zone::own_rim) return first < layers.owned;
-  return zone == Zone::rim && std::min(first, second) < layers.assembled;
+  if (std::max(first, second) < layers.interior) return layer == Layer::interior;
+  if (layer == Layer::own_rim) return first < layers.owned;
+  return layer == Layer::rim && std::min(first, second) < layers.assembled;
 }
 
 /// Collective. A tag that has facets, but none of the kind that a measure covers, would give a silent zero.
@@ -48,15 +48,15 @@ void require_kind(const Mesh& mesh, bool interior, const Tag& tag) {
                            : "lie between two cells. Integrate over them with dS.");
 }
 
-ItemList facets_of(const Mesh& mesh, bool interior, std::span<const Tag> tags, Zone zone) {
+ItemList facets_of(const Mesh& mesh, bool interior, std::span<const Tag> tags, Layer layer) {
   for (const Tag& tag : tags)
-    if (zone == Zone::interior) require_kind(mesh, interior, tag);
+    if (layer == Layer::interior) require_kind(mesh, interior, tag);
   const std::span<const Facet> all = mesh.facets();
   const std::vector<Index> tagged = tags.empty() ? std::vector<Index>() : mesh.tagged_facets(tags);
   const auto candidate = [&](Index k) -> const Facet& { return all[tags.empty() ? k : tagged[k]]; };
   const auto chosen = indices_where(
       static_cast<Index>(tags.empty() ? all.size() : tagged.size()), [&, layers = mesh.layers()](Index k) {
-        return candidate(k).exterior() != interior && lies_in(zone, candidate(k), layers);
+        return candidate(k).exterior() != interior && lies_in(layer, candidate(k), layers);
       });
 
   const int per_item = interior ? 2 : 1;
@@ -84,11 +84,11 @@ ItemList facets_of(const Mesh& mesh, bool interior, std::span<const Tag> tags, Z
       " share the vertices of a face, but not its edges. List each cell's vertices in Basix's order.");
 }
 
-ItemList cells_of(const Mesh& mesh, std::span<const Tag> tags, Zone zone) {
+ItemList cells_of(const Mesh& mesh, std::span<const Tag> tags, Layer layer) {
   const auto [interior, owned, assembled] = mesh.layers();
-  if (tags.empty() && zone == Zone::interior) return {interior};
-  const Index begin = zone == Zone::interior ? 0 : interior;
-  const Index end = zone == Zone::interior ? interior : zone == Zone::own_rim ? owned : assembled;
+  if (tags.empty() && layer == Layer::interior) return {interior};
+  const Index begin = layer == Layer::interior ? 0 : interior;
+  const Index end = layer == Layer::interior ? interior : layer == Layer::own_rim ? owned : assembled;
   std::vector<Index> cells = tags.empty() ? std::vector<Index>(end - begin) : mesh.tagged_cells(tags);
   if (tags.empty()) std::iota(cells.begin(), cells.end(), begin);
   std::erase_if(cells, [&](Index cell) { return cell < begin || cell >= end; });
@@ -117,20 +117,13 @@ ItemList ItemList::select(std::span<const Index> positions) const {
 }
 
 std::shared_ptr<const Region> region_of(const Mesh& mesh, Entity entity, std::span<const Tag> tags,
-                                        Zone zone) {
-  std::string key =
-      "region " + std::to_string(static_cast<int>(entity)) + std::to_string(static_cast<int>(zone));
-  for (const Tag& tag : tags) {
-    const auto* name = std::get_if<std::string>(&tag);
-    key += name ? concat(" ", name->size(), ":", *name) : " " + std::to_string(std::get<int>(tag));
-  }
-  const std::uint64_t version = tags.empty() ? 0 : mesh.tags_version();
+                                        Layer layer) {
   const auto make = [&] {
-    return Region{entity == Entity::cell ? cells_of(mesh, tags, zone)
-                                         : facets_of(mesh, entity == Entity::interior_facet, tags, zone),
-                  key, version};
+    return Region{entity == Entity::cell ? cells_of(mesh, tags, layer)
+                                         : facets_of(mesh, entity == Entity::interior_facet, tags, layer)};
   };
-  return mesh.derived<Region>(key, make, version);
+  return mesh.source().derived<Region>(std::tuple(entity, layer, std::vector(tags.begin(), tags.end())), make,
+                                       {{}, tags.empty() ? 0 : mesh.tags_version()});
 }
 
 Index checked_index(Offset count, std::string_view what) {

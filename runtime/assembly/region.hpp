@@ -21,13 +21,11 @@ struct ItemList {
 /// What an integral sums over, in the order of the cells.
 struct Region {
   ItemList items;
-  /// Tell it from the mesh's other regions, and from itself before the tags changed.
-  std::string key;
-  std::uint64_t version;
+  Source source = {};
 };
 
 /// Which of the cells or facets that a process holds. On one process, all are interior.
-enum class Zone : std::uint8_t {
+enum class Layer : std::uint8_t {
   interior,  ///< those that read no ghost
   own_rim,   ///< the others that count in its share of a functional
   rim        ///< the others that may add to its rows
@@ -36,17 +34,17 @@ enum class Zone : std::uint8_t {
 /// Made once, and the interior collectively. A tag that the mesh lacks, or whose facets are all of the other
 /// kind, is a MeshError.
 std::shared_ptr<const Region> region_of(const Mesh& mesh, Entity entity, std::span<const Tag> tags,
-                                        Zone zone = Zone::interior);
+                                        Layer layer = Layer::interior);
 
-/// Reads the blocks of dofs that items have in a dof map: those of an item's first cell, then those of its
+/// Reads the blocks that items have under a restriction: those of an item's first cell, then those of its
 /// second.
 class ItemBlocks {
  public:
-  ItemBlocks(const ItemList& items, const DofMap& dofmap)
+  ItemBlocks(const ItemList& items, const Restriction& restriction)
       : cells_(items.cells.read().data()),
-        blocks_(dofmap.blocks.read().data()),
+        table_(restriction.view(Memory::host)),
         cells_per_item_(items.cells_per_item),
-        width_(dofmap.width) {}
+        width_(restriction.width) {}
 
   [[nodiscard]] int per_item() const { return cells_per_item_ * width_; }
   /// False for padding.
@@ -54,13 +52,18 @@ class ItemBlocks {
 
   Index operator()(Offset item, int k) const {
     const int side = k < width_ ? 0 : 1;
-    const Offset cell = cells_ ? cells_[item * cells_per_item_ + side] : item;
-    return blocks_[(cell - side) * width_ + k];
+    const auto cell = static_cast<Index>(cells_ ? cells_[item * cells_per_item_ + side] : item);
+    return table_.block(table_.first_slot(cell, width_) + k - side * width_);
+  }
+
+  /// For the same items: whether they read the very same table.
+  bool operator==(const ItemBlocks& other) const {
+    return table_.blocks == other.table_.blocks && table_.rows == other.table_.rows && width_ == other.width_;
   }
 
  private:
   const Index* cells_;
-  const Index* blocks_;
+  kernel::Restriction table_;
   int cells_per_item_;
   int width_;
 };

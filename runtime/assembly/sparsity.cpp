@@ -1,6 +1,7 @@
 #include <weakform/runtime/assembly/sparsity.hpp>
 
 #include <bit>
+#include <ranges>
 #include <utility>
 
 #include <weakform/core/activity.hpp>
@@ -12,13 +13,11 @@ namespace {
 
 constexpr Index rows_per_chunk = 1024;
 
-constexpr std::string_view across_facets_key = "pattern across facets of ";
-
-/// Calls `visit` with a cell and, if the matrix joins them, with its neighbours.
-class Stencil {
+/// Calls `visit` with the cells across a cell's facets, if the matrix joins any.
+class Neighbours {
  public:
-  Stencil(const Mesh& mesh, Coupling coupling) {
-    if (coupling == Coupling::within_cells) return;
+  Neighbours(const Mesh& mesh, const Coupling& coupling) {
+    if (!coupling.crosses_facets()) return;
     facets_ = mesh.facets();
     of_cell_ = mesh.entities(mesh.tdim() - 1).of_cell.read();
     per_cell_ = reference_cell(mesh.cell()).facets().size();
@@ -26,7 +25,6 @@ class Stencil {
 
   template <class Visit>
   void operator()(Index cell, Visit visit) const {
-    visit(cell);
     for (const Index f : of_cell_.subspan(cell * per_cell_, per_cell_)) {
       const Facet& facet = facets_[f];
       if (!facet.exterior()) visit(facet.first.cell == cell ? facet.second.cell : facet.first.cell);
@@ -67,21 +65,76 @@ class ColumnSet {
   std::vector<std::uint32_t> used_;
 };
 
-Sparsity build(const Mesh& mesh, const DofMap& test, const DofMap& trial, Coupling coupling,
-               std::string key) {
+/// Finds the columns of one row after another. Each thread needs its own copy.
+class RowFinder {
+ public:
+  RowFinder(const Mesh& mesh, const Restriction& test, const Restriction& trial, const Coupling& coupling,
+            const Groups& cells_of)
+      : cells_of_(cells_of),
+        rows_of_({mesh.num_cells()}, test),
+        columns_of_({mesh.num_cells()}, trial),
+        neighbours_(mesh, coupling),
+        square_(test.numbering == trial.numbering),
+        coupling_(coupling),
+        found_(trial.count.local()) {}
+
+  /// Appends the row's columns. Those of the row before are the last `before` that are there.
+  void operator()(Index row, std::vector<Index>& columns, Index before) {
+    const std::span<const Index> cells = cells_of_[row];
+    if (cells.empty()) return;
+    const int field = field_of(row);
+    const std::vector<int>&within = coupling_.within[field], &across = coupling_.across[field];
+    const bool lacks_diagonal = square_ && !std::ranges::binary_search(within, block_in(cells[0], row));
+    // The dofs of one field on one entity all have the same columns.
+    if (before > 0 && !lacks_diagonal && std::ranges::equal(cells, cells_of_[row - 1]) &&
+        field_of(row - 1) == field) {
+      columns.resize(columns.size() + before);
+      std::copy_n(columns.end() - 2 * before, before, columns.end() - before);
+      return;
+    }
+    for (const Index cell : cells) {
+      for (const int j : within) found_.insert(columns_of_(cell, j));
+      neighbours_(cell, [&](Index other) {
+        for (const int j : across) found_.insert(columns_of_(other, j));
+      });
+    }
+    // Conditions and factorisations need the diagonal, and kernels need a place in every row for their zeros.
+    if (lacks_diagonal) found_.insert(row);
+    if (!square_ && within.empty()) found_.insert(columns_of_(cells[0], 0));
+    found_.move_to(columns);
+  }
+
+ private:
+  [[nodiscard]] int block_in(Index cell, Index row) const {
+    int i = 0;
+    while (rows_of_(cell, i) != row) ++i;
+    return i;
+  }
+  [[nodiscard]] int field_of(Index row) const {
+    return coupling_.within.size() == 1 ? 0 : coupling_.field_of_block[block_in(cells_of_[row][0], row)];
+  }
+
+  const Groups& cells_of_;
+  ItemBlocks rows_of_, columns_of_;
+  Neighbours neighbours_;
+  bool square_;
+  const Coupling& coupling_;
+  ColumnSet found_;
+};
+
+Sparsity build(const Mesh& mesh, const Restriction& test, const Restriction& trial,
+               const Coupling& coupling) {
   const Activity timed("find sparsity");
 
   // Ghost rows take what the cells on the rim add to them, so that no kernel has to ask. Nothing reads them.
   const Index num_rows = test.count.local();
-  const Index num_cells = coupling == Coupling::within_cells ? mesh.layers().assembled : mesh.num_cells();
-  const ItemBlocks rows_of({num_cells}, test);
-  const auto blocks = trial.blocks.read();
+  const Index num_cells = coupling.crosses_facets() ? mesh.num_cells() : mesh.layers().assembled;
   checked_index(static_cast<Offset>(num_cells) * test.width, "pairs of a cell and one of its nodes");
-  const Groups cells_of = group_items(num_cells, test.width, num_rows, rows_of);
-  const Stencil stencil(mesh, coupling);
+  const Groups cells_of = group_items(num_cells, test.width, num_rows, ItemBlocks({num_cells}, test));
+  const RowFinder finder(mesh, test, trial, coupling, cells_of);
 
   Sparsity sparsity{trial.count.local(), Array<Index>(num_rows + std::size_t{1}), Array<Index>(), 0,
-                    std::move(key)};
+                    coupling};
   const auto starts = sparsity.row_starts.overwrite();
   const Index num_chunks = (num_rows + rows_per_chunk - 1) / rows_per_chunk;
   const auto end_of = [&](Index chunk) {
@@ -91,21 +144,17 @@ Sparsity build(const Mesh& mesh, const DofMap& test, const DofMap& trial, Coupli
   Index longest = 0;
 #pragma omp parallel reduction(max : longest) if (num_rows > worth_threads)
   {
-    ColumnSet row_columns(trial.count.local());
-    const auto add_columns = [&](Index cell) {
-      for (const Index column : blocks.subspan(static_cast<Offset>(cell) * trial.width, trial.width))
-        row_columns.insert(column);
-    };
+    RowFinder add_columns = finder;
     std::vector<Index> found;
 #pragma omp for schedule(dynamic)
     for (Index chunk = 0; chunk < num_chunks; ++chunk) {
       found.clear();
-      for (Index row = chunk * rows_per_chunk; row < end_of(chunk); ++row) {
+      for (Index row = chunk * rows_per_chunk, length = 0; row < end_of(chunk); ++row) {
         const auto first = static_cast<Index>(found.size());
-        for (const Index cell : cells_of[row]) stencil(cell, add_columns);
-        row_columns.move_to(found);
+        add_columns(row, found, length);
         starts[row + 1] = static_cast<Index>(found.size());
-        longest = std::max(longest, starts[row + 1] - first);
+        length = starts[row + 1] - first;
+        longest = std::max(longest, length);
       }
       chunks[chunk] = found;
     }
@@ -128,15 +177,35 @@ Sparsity build(const Mesh& mesh, const DofMap& test, const DofMap& trial, Coupli
 
 }  // namespace
 
-std::shared_ptr<const Sparsity> sparsity_of(const Mesh& mesh, const DofMap& test, const DofMap& trial,
-                                            Coupling coupling) {
-  const std::string key = concat(coupling == Coupling::across_facets ? across_facets_key : "pattern of ",
-                                 test.key, " by ", trial.key);
-  return mesh.derived<Sparsity>(key, [&] { return build(mesh, test, trial, coupling, key); });
+std::shared_ptr<const Sparsity> sparsity_of(const Mesh& mesh, const Restriction& test,
+                                            const Restriction& trial, const Coupling& coupling) {
+  return test.numbering.derived<Sparsity>(coupling, [&] { return build(mesh, test, trial, coupling); },
+                                          {{trial.numbering}, 0});
 }
 
-Coupling coupling_of(const Sparsity& sparsity) {
-  return sparsity.key.starts_with(across_facets_key) ? Coupling::across_facets : Coupling::within_cells;
+Coupling coupling_of(const CompiledForm& a) {
+  const Element &test = a.spaces[0].element(), &trial = a.spaces[1].element();
+  const auto blocks_of = [](const Element& element, int number) {
+    const Field& field = element.fields()[number];
+    return std::views::iota(field.first_dof / element.block_size(),
+                            (field.first_dof + field.num_dofs()) / element.block_size());
+  };
+  const auto fields = static_cast<int>(test.fields().size());
+  Coupling coupling{{}, std::vector<std::vector<int>>(fields), std::vector<std::vector<int>>(fields)};
+  for (int f = 0; f < fields; ++f) {
+    coupling.field_of_block.resize(coupling.field_of_block.size() + blocks_of(test, f).size(), f);
+    for (int g = 0; g < std::ssize(trial.fields()); ++g) {
+      bool within = !test.is_mixed() && !trial.is_mixed(), across = false;
+      for (const CompiledIntegral& integral : a.integrals) {
+        if (integral.fields && std::ranges::count(*integral.fields, std::array{f, g}) == 0) continue;
+        within = true;
+        across |= integral.entity == Entity::interior_facet;
+      }
+      if (within) std::ranges::copy(blocks_of(trial, g), std::back_inserter(coupling.within[f]));
+      if (across) std::ranges::copy(blocks_of(trial, g), std::back_inserter(coupling.across[f]));
+    }
+  }
+  return coupling;
 }
 
 }  // namespace weakform

@@ -1,16 +1,15 @@
 #pragma once
 
+#include <weakform/runtime/assembly/compiled_form.hpp>
 #include <weakform/runtime/linalg/matrix.hpp>
 
 namespace weakform {
 
-/// Which dofs a matrix joins.
-enum class Coupling : std::uint8_t { within_cells, across_facets };
+/// Made once. Where the two restrictions share their numbering, the diagonal is stored whatever the coupling.
+std::shared_ptr<const Sparsity> sparsity_of(const Mesh& mesh, const Restriction& test,
+                                            const Restriction& trial, const Coupling& coupling);
 
-/// Made once.
-std::shared_ptr<const Sparsity> sparsity_of(const Mesh& mesh, const DofMap& test, const DofMap& trial,
-                                            Coupling coupling);
-
-Coupling coupling_of(const Sparsity& sparsity);
+/// What a bilinear form's integrals join.
+Coupling coupling_of(const CompiledForm& a);
 
 }  // namespace weakform

@@ -10,11 +10,11 @@ namespace {
 
 using kernel::slice_rows;
 
-constexpr Index rows_per_task = 256;
+constexpr Index rows_per_run = 256;
 /// Two blocks with this much, and their factors, still fit in one of today's multiprocessors.
 constexpr std::size_t most_patch_bytes = 72 << 10;
 
-Groups visits_of_rows(const ItemList& items, const DofMap& test) {
+Groups visits_of_rows(const ItemList& items, const Restriction& test) {
   const ItemBlocks rows_of(items, test);
   const int per_item = rows_of.per_item();
   return group_items(checked_index(items.count * per_item, "visits of a row to a cell"), 1,
@@ -23,7 +23,7 @@ Groups visits_of_rows(const ItemList& items, const DofMap& test) {
 }
 
 /// Visit -1 is padding.
-Plan plan_of(std::span<Index> visits, const ItemList& items, const DofMap& test) {
+Plan plan_of(std::span<Index> visits, const ItemList& items, const Restriction& test) {
   const int per_item = items.cells_per_item * test.width;
   Array<unsigned short> local_rows(visits.size());
   const auto rows = local_rows.overwrite();
@@ -85,13 +85,11 @@ Cut cut_rows(Index num_rows, const TensorShape& shape, int most_rows) {
 
 }  // namespace
 
-Plan plan_rows_on_host(const ItemList& items, const DofMap& test) {
+Plan plan_rows_on_host(const ItemList& items, const Restriction& test) {
   Groups visits = visits_of_rows(items, test);
-  std::vector<Step> steps;
-  for (const Step& rows : even_steps(visits.size(), rows_per_task)) {
-    const RowRange range{static_cast<Index>(rows.begin), static_cast<Index>(rows.end)};
-    steps.push_back({visits.starts[range.begin], visits.starts[range.end], {range}});
-  }
+  std::vector<ItemRun> runs;
+  for (const ItemRun& rows : even_runs(visits.size(), rows_per_run))
+    runs.push_back({visits.starts[rows.begin], visits.starts[rows.end]});
 
   // The lanes of a batch must run the same code.
   const int per_item = items.cells_per_item * test.width;
@@ -100,17 +98,16 @@ Plan plan_rows_on_host(const ItemList& items, const DofMap& test) {
     return std::pair(sides.empty() ? 0 : table_key(sides[visit / per_item]), visit % per_item);
   };
 #pragma omp parallel for schedule(dynamic) if (items.count > worth_threads)
-  for (const Step& step : steps) {
-    std::ranges::stable_sort(visits.items.begin() + step.begin, visits.items.begin() + step.end, {}, code_of);
+  for (const ItemRun& run : runs) {
+    std::ranges::stable_sort(visits.items.begin() + run.begin, visits.items.begin() + run.end, {}, code_of);
   }
 
   Plan plan = plan_of(visits.items, items, test);
-  plan.tasks = tasks_of(std::move(steps));
-  plan.touches_all = true;
+  plan.runs = std::move(runs);
   return plan;
 }
 
-Plan plan_rows_on_device(const ItemList& items, const DofMap& test) {
+Plan plan_rows_on_device(const ItemList& items, const Restriction& test) {
   Groups visits = visits_of_rows(items, test);
   const int per_item = items.cells_per_item * test.width;
 #pragma omp parallel for if (items.count > worth_threads)
@@ -126,6 +123,7 @@ Plan plan_rows_on_device(const ItemList& items, const DofMap& test) {
   Slices slices = interleave(visits, rows);
   Plan plan = plan_of(slices.visits, items, test);
   plan.slices = Array<Offset>(slices.starts);
+  plan.threads = std::ssize(rows) * test.block_size;
   return plan;
 }
 
@@ -182,7 +180,6 @@ Plan plan_patches_on_device(const ItemList& items, const TensorShape& shape) {
                   Array<Index>(rows),
                   member_of,
                   cut.shared_values};
-  plan.touches_all = true;
   return plan;
 }
 

@@ -20,8 +20,8 @@ void in_pieces(std::size_t bytes, Work work) {
 
 }  // namespace
 
-Storage::Storage(std::size_t bytes, void* memory, Backend where) : bytes_(bytes) {
-  if (where == Backend::cuda) {
+Storage::Storage(std::size_t bytes, void* memory, Memory where) : bytes_(bytes) {
+  if (where == Memory::device) {
     device_ = device::Buffer::borrow(memory);
   } else {
     host_ = {memory, FreeHost{.borrowed = true}};
@@ -33,9 +33,9 @@ void Storage::FreeHost::operator()(void* memory) const noexcept {
   if (!borrowed) std::free(memory);
 }
 
-void* Storage::memory(Backend where) {
+void* Storage::memory(Memory where) {
   if (bytes_ == 0) return nullptr;
-  if (where != Backend::cuda) {
+  if (where != Memory::device) {
     if (!host_) host_.reset(allocate_pages(bytes_));
     return host_.get();
   }
@@ -43,38 +43,38 @@ void* Storage::memory(Backend where) {
   return device_.data();
 }
 
-const void* Storage::read(Backend where) {
+const void* Storage::read(Memory where) {
   void* data = memory(where);
   if (!data) return nullptr;
   const bool borrower_may_have_written = device_exposures_ > 0 && exposures_ == 0 && !device_stale_;
-  if (where != Backend::cuda && (host_stale_ || borrower_may_have_written)) {
+  if (where != Memory::device && (host_stale_ || borrower_may_have_written)) {
     device_.download(data, bytes_);
     host_stale_ = false;
-  } else if (where == Backend::cuda && !host_stale_ && (device_stale_ || exposures_ > 0)) {
+  } else if (where == Memory::device && !host_stale_ && (device_stale_ || exposures_ > 0)) {
     device_.upload(host_.get(), bytes_);
     device_stale_ = false;
   }
   return data;
 }
 
-void* Storage::modify(Backend where) {
+void* Storage::modify(Memory where) {
   read(where);
   return overwrite(where);
 }
 
-void* Storage::overwrite(Backend where) {
+void* Storage::overwrite(Memory where) {
   void* data = memory(where);
-  host_stale_ = where == Backend::cuda;
+  host_stale_ = where == Memory::device;
   device_stale_ = !host_stale_;
   start_version();
   return data;
 }
 
-void Storage::zero(Backend where) {
-  if (exposures_ > 0) where = Backend::openmp;
+void Storage::zero(Memory where) {
+  if (exposures_ > 0) where = Memory::host;
   auto* data = static_cast<char*>(overwrite(where));
   if (!data) return;
-  if (where == Backend::cuda) return device_.zero(bytes_);
+  if (where == Memory::device) return device_.zero(bytes_);
   in_pieces(bytes_, [&](std::size_t first, std::size_t count) { std::memset(data + first, 0, count); });
 }
 
@@ -82,13 +82,13 @@ void Storage::copy(Storage& from) {
   if (from.bytes_ != bytes_) internal_error(concat("copying ", from.bytes_, " bytes over ", bytes_));
   if (&from == this || bytes_ == 0) return;
   if (from.is_current_on_device()) {
-    from.read(Backend::cuda);
-    overwrite(Backend::cuda);
+    from.read(Memory::device);
+    overwrite(Memory::device);
     device_.copy(from.device_, bytes_);
     return publish();
   }
-  const auto* source = static_cast<const char*>(from.read(Backend::openmp));
-  auto* target = static_cast<char*>(overwrite(Backend::openmp));
+  const auto* source = static_cast<const char*>(from.read(Memory::host));
+  auto* target = static_cast<char*>(overwrite(Memory::host));
   in_pieces(bytes_, [&](std::size_t first, std::size_t count) {
     std::memcpy(target + first, source + first, count);
   });
@@ -103,13 +103,13 @@ void Storage::set_tail(std::span<const std::byte> tail) {
     if (hash_) hash_ = hash_on_host();
   }
   const auto start_in = [&](void* copy) { return static_cast<std::byte*>(copy) + bytes_ - tail.size(); };
-  if (!host_stale_) std::ranges::copy(tail, start_in(memory(Backend::openmp)));
+  if (!host_stale_) std::ranges::copy(tail, start_in(memory(Memory::host)));
   if (device_.data() && !device_stale_)
     device::Buffer::borrow(start_in(device_.data())).upload(tail.data(), tail.size());
 }
 
 void* Storage::expose() {
-  read(Backend::openmp);
+  read(Memory::host);
   host_stale_ = false;
   device_stale_ = true;
   // At most once for each version, so that a loop which takes a view for each entry stays linear.
@@ -123,15 +123,15 @@ void Storage::withdraw() {
   --exposures_;
   device_stale_ = !host_stale_;
   try {
-    if (device_exposures_ > 0) read(Backend::cuda);
+    if (device_exposures_ > 0) read(Memory::device);
   } catch (const BackendError&) {
     return;  // A destructor calls this. The copy stays stale, so its next use fails in the same way.
   }
 }
 
 void Storage::publish() {
-  if (exposures_ > 0) read(Backend::openmp);
-  if (device_exposures_ > 0) read(Backend::cuda);
+  if (exposures_ > 0) read(Memory::host);
+  if (device_exposures_ > 0) read(Memory::device);
 }
 
 void* Storage::expose_on_device() {
@@ -140,7 +140,7 @@ void* Storage::expose_on_device() {
         "these values cannot be lent on the GPU while a view of them is kept on the host, since both could "
         "be written. Delete what holds their `array`, or keep a copy of it instead.");
   }
-  void* data = modify(Backend::cuda);
+  void* data = modify(Memory::device);
   ++device_exposures_;
   return data;
 }

@@ -19,14 +19,14 @@ class Storage {
  public:
   explicit Storage(std::size_t bytes) : bytes_(bytes) {}
   /// Its copy at `where` is someone else's memory, which holds the contents.
-  Storage(std::size_t bytes, void* memory, Backend where);
+  Storage(std::size_t bytes, void* memory, Memory where);
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
-  const void* read(Backend where);
-  void* modify(Backend where);
+  const void* read(Memory where);
+  void* modify(Memory where);
   /// For a caller that sets every byte, so that nothing has to move first.
-  void* overwrite(Backend where);
-  void zero(Backend where);
+  void* overwrite(Memory where);
+  void zero(Memory where);
   /// Copies on the device if `from` is current only there.
   void copy(Storage& from);
 
@@ -48,7 +48,7 @@ class Storage {
   std::uint64_t version();
 
  private:
-  void* memory(Backend where);
+  void* memory(Memory where);
   void start_version();
   /// Starts a version if a view has changed the contents.
   void notice_writes();
@@ -99,7 +99,7 @@ class Array {
   }
   explicit Array(const std::vector<T>& values) : Array(std::span<const T>(values)) {}
   /// On someone else's memory, which must outlive it or be kept alive by `owner`.
-  Array(std::span<T> memory, Backend where, const std::shared_ptr<const void>& owner = {})
+  Array(std::span<T> memory, Memory where, const std::shared_ptr<const void>& owner = {})
       : storage_(new Storage(memory.size_bytes(), memory.data(), where),
                  [owner](const Storage* storage) { delete storage; }) {}
 
@@ -107,16 +107,16 @@ class Array {
   [[nodiscard]] bool empty() const { return size() == 0; }
 
   /// These spans are for use at once, where they were asked for. An empty array gives a null pointer.
-  [[nodiscard]] std::span<const T> read(Backend where = Backend::openmp) const {
+  [[nodiscard]] std::span<const T> read(Memory where = Memory::host) const {
     return {static_cast<const T*>(storage_->read(where)), size()};
   }
-  std::span<T> modify(Backend where = Backend::openmp) {
+  std::span<T> modify(Memory where = Memory::host) {
     return {static_cast<T*>(storage_->modify(where)), size()};
   }
-  std::span<T> overwrite(Backend where = Backend::openmp) {
+  std::span<T> overwrite(Memory where = Memory::host) {
     return {static_cast<T*>(storage_->overwrite(where)), size()};
   }
-  void zero(Backend where = Backend::openmp) { storage_->zero(where); }
+  void zero(Memory where = Memory::host) { storage_->zero(where); }
   void copy(const Array& from) { storage_->copy(*from.storage_); }
   void set_tail(std::span<const T> tail) { storage_->set_tail(std::as_bytes(tail)); }
   [[nodiscard]] bool is_current_on_device() const { return storage_->is_current_on_device(); }

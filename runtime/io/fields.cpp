@@ -64,7 +64,7 @@ Function field_named(const Mesh& mesh, const std::string& name) {
   const FunctionSpace space = input_space(mesh, data.per_node, data.shape);
   // The mesh keeps only the values, since a function would keep the mesh.
   const Function function(space, name);
-  function.values() = *mesh.derived<Array<double>>(concat("field ", space.element().signature(), name), [&] {
+  function.values() = *mesh.source().derived<Array<double>>(std::pair(space.element(), name), [&] {
     set_from_file(function, data);
     return function.values();
   });

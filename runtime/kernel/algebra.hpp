@@ -22,6 +22,7 @@ struct Term {
 
 /// Sets each entry of a vector from the same entry of others, which may be that vector.
 struct Entrywise {
+  static constexpr const char* entry_point = "weakform_entrywise";
   enum class Formula : int {
     sum,           // (x + y) / divisor + z
     larger,        // max(|x|, |y|)
@@ -49,8 +50,9 @@ struct Entrywise {
   }
 };
 
-/// Carries entries between listed positions. With no list they are the first `count`.
-struct Carry {
+/// Copies entries between listed positions. With no list they are the first `count`.
+struct CopyEntries {
+  static constexpr const char* entry_point = "weakform_copy_entries";
   Offset count;
   Term from;
   const Index* from_at;
@@ -68,6 +70,7 @@ struct Carry {
 
 /// Gives a number for each row of a matrix that is laid out as Matrix describes.
 struct EachRow {
+  static constexpr const char* entry_point = "weakform_each_row";
   enum class Formula : int {
     product,        // A x
     gross_product,  // |A| |x|

@@ -6,6 +6,7 @@
 namespace weakform::kernel {
 
 /// As many items as there are lanes, which all use the same tables. A kernel on a CPU gathers from it.
+template <class Kernel>
 struct Batch {
   const Arguments* arguments;
   Offset first;
@@ -14,41 +15,40 @@ struct Batch {
   Index cells[lanes][2];
   Sides sides;
 
-  const Coefficient& coordinates() const { return arguments->coordinates; }
-  const Coefficient& coefficient(int i) const { return arguments->coefficients[i]; }
-
   /// The global number of the tensors' row of blocks i, and its sign.
   template <int Width>
   WEAKFORM_KERNEL Lanes row(int i) const {
-    return each_lane([&](int l) { return arguments->tensor.test.blocks[slot_of<Width>(cells[l], i)]; });
+    const Restriction& test = arguments->tensor.test;
+    return each_lane([&](int l) { return test.block(test.slot<Width>(cells[l], i)); });
   }
   template <int Width>
   WEAKFORM_KERNEL Lanes row_sign(int i) const {
-    return each_lane([&](int l) { return arguments->tensor.test.signs[slot_of<Width>(cells[l], i)]; });
+    const Restriction& test = arguments->tensor.test;
+    return each_lane([&](int l) { return test.signs[test.slot<Width>(cells[l], i)]; });
   }
 
   /// Sets dofs[c][k] to copy c of basis function k, of the field that starts at the cell's dof `start`.
-  template <int Copies, int N>
-  WEAKFORM_KERNEL void gather(Lanes (&dofs)[Copies][N], const Coefficient& from, Layout layout, int start = 0,
-                              int side = 0) const {
-    const int run = layout.block_size;
-    const double* const values = from.values;
-    const Index* blocks[lanes];
-    WEAKFORM_UNROLL for (int l = 0; l < lanes; ++l) blocks[l] =
-        from.dofs.blocks + static_cast<Offset>(cells[l][side]) * layout.width;
-    __builtin_prefetch(blocks[0] + 32 * lanes * layout.width);
+  template <int K, int Copies, int N>
+  WEAKFORM_KERNEL void gather(Lanes (&dofs)[Copies][N], OperandNumber<K>, int start = 0, int side = 0) const {
+    constexpr Layout layout = Kernel::operands[K];
+    constexpr int run = layout.block_size;
+    const auto* const values = static_cast<const double*>(arguments->operand(K).values);
+    const Restriction from = arguments->operand(K).restriction;
+    Offset first_slot[lanes];
+    WEAKFORM_UNROLL for (int l = 0; l < lanes; ++l) first_slot[l] =
+        from.first_slot(cells[l][side], layout.width);
     const auto gather_node = [&](int k) __attribute__((always_inline)) {
       WEAKFORM_UNROLL for (int c = 0; c < Copies; c += run) {
         const int slot = (start + k * Copies + c) / run;
         const double* block[lanes];
         WEAKFORM_UNROLL for (int l = 0; l < lanes; ++l) block[l] =
-            values + static_cast<Offset>(blocks[l][slot]) * run;
+            values + static_cast<Offset>(from.block(first_slot[l] + slot)) * run;
         WEAKFORM_UNROLL for (int r = 0; r + 1 < run; r += 2)
             load_pairs(block, r, dofs[c + r][k], dofs[c + r + 1][k]);
-        if (run % 2 == 1) dofs[c + run - 1][k] = load_singles(block, run - 1);
+        if (run % 2 == 1)
+          dofs[c + run - 1][k] = load_singles<double>([&](int l) { return block[l] + run - 1; });
         if (!layout.signs) continue;
-        const Lanes sign =
-            each_lane([&](int l) { return from.dofs.signs[blocks[l] - from.dofs.blocks + slot]; });
+        const Lanes sign = each_lane([&](int l) { return from.signs[first_slot[l] + slot]; });
         WEAKFORM_UNROLL for (int r = 0; r < run; ++r) dofs[c + r][k] *= sign;
       }
     };
@@ -62,7 +62,7 @@ struct Batch {
 
 /// Sets the batch that starts at item `first`. With `OneRow`, its items also compute the same row.
 template <class Kernel, bool OneRow>
-WEAKFORM_KERNEL void start_batch(Batch& batch, const Arguments& arguments, Offset first, Offset end) {
+WEAKFORM_KERNEL void start_batch(Batch<Kernel>& batch, const Arguments& arguments, Offset first, Offset end) {
   using E = Extents<Kernel>;
   const Items& items = arguments.items;
   int count = end - first < lanes ? static_cast<int>(end - first) : lanes;

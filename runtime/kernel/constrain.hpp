@@ -7,6 +7,7 @@ namespace weakform::kernel {
 
 /// Takes the entries in fixed rows and columns out of a matrix.
 struct Eliminate {
+  static constexpr const char* entry_point = "weakform_eliminate";
   /// `positions` lists the entries of free rows in fixed columns, then those that become 0, then those that
   /// become 1.
   Offset coupled, zeroed, count;
@@ -24,6 +25,7 @@ struct Eliminate {
 
 /// Moves known values to the right-hand side.
 struct Lift {
+  static constexpr const char* entry_point = "weakform_lift";
   /// `rows` lists the free rows that have coupling entries, then the fixed rows.
   Offset coupled, count;
   const Index* rows;

@@ -28,16 +28,43 @@ WEAKFORM_CONSTEXPR int slices_in_patch(int rows_in_block) {
   return rows_in_block > 2 ? 1 : block_threads / slice_rows / rows_in_block;
 }
 
-/// Where the dofs of each cell are. They come in blocks, which are stored side by side.
-struct Dofs {
+/// Reads what no kernel writes. A device may then keep the value across writes to the tensor.
+template <class T>
+WEAKFORM_KERNEL T load(const T* address) {
+#ifdef __CUDA_ARCH__
+  return __ldg(address);
+#else
+  return *address;
+#endif
+}
+
+/// Takes a cell to the blocks of its dofs; see weakform::Restriction.
+struct Restriction {
+  /// The row of the table for each cell. Null if that is the cell's own number.
+  const Index* rows;
+  /// Null if each row has the next blocks to itself.
   const Index* blocks;
-  /// Plus or minus one for each entry of `blocks`, where the element needs it.
+  /// Plus or minus one for each entry of the table, where the element needs it.
   const signed char* signs;
+
+  /// Where the table has the first block of a cell.
+  [[nodiscard]] WEAKFORM_KERNEL Offset first_slot(Index cell, int width) const {
+    return static_cast<Offset>(rows ? load(rows + cell) : cell) * width;
+  }
+  /// Where it has block k of an item's one or two cells.
+  template <int Width>
+  [[nodiscard]] WEAKFORM_KERNEL Offset slot(const Index* cells, int k) const {
+    return first_slot(k < Width ? cells[0] : cells[1], Width) + (k < Width ? k : k - Width);
+  }
+  [[nodiscard]] WEAKFORM_KERNEL Index block(Offset slot) const {
+    return blocks ? load(blocks + slot) : static_cast<Index>(slot);
+  }
 };
 
-struct Coefficient {
-  const double* values;
-  Dofs dofs;
+/// What a kernel gathers from. Like those of its tensor, the values are of the kernel's type `scalar`.
+struct Operand {
+  const void* values;
+  Restriction restriction;
 };
 
 /// Which facet of each of its cells an item is, and how the second cell sees it turned.
@@ -69,8 +96,8 @@ struct Items {
 
 /// The global tensor. A matrix has its pattern by blocks and its values as scalar CSR.
 struct Tensor {
-  double* values;
-  Dofs test, trial;
+  void* values;
+  Restriction test, trial;
   Index num_block_rows;
   const Index* row_starts;
   const Index* columns;
@@ -94,24 +121,35 @@ struct Patches {
 };
 
 struct Arguments {
-  Coefficient coordinates;
-  const Coefficient* coefficients;
+  Operand coordinates;
+  const Operand* coefficients;
   const double* constants;
   Items items;
   Tensor tensor;
   Patches patches;
+
+  [[nodiscard]] WEAKFORM_KERNEL const Operand& operand(int k) const {
+    return k == 0 ? coordinates : coefficients[k - 1];
+  }
 };
 
-/// A run of items that one thread works through.
+struct Patch;
+
+/// A run of items, or of patches, that one thread of the host works through.
 struct Task {
   Offset begin, end;
+  /// Aligned for any vector. What it has room for tensors in is zeroed before the thread's first task.
+  void* workspace;
   /// Whether other threads may be adding to the same entries.
   bool contended;
-  /// Zeroed before its first task, and aligned for any vector.
-  void* workspace;
-  /// Values that the next task will need, to be fetched bit by bit meanwhile.
-  const double* ahead;
-  Offset ahead_count;
+
+  const Patch* patches;
+  /// Whether the first patch to reach a row replaces what is there.
+  bool overwrite;
+  /// Receives, in the order of the patches' tables, what they would add to the rows of other tasks.
+  void* deferred;
+  /// For a functional: receives each patch's share.
+  double* sums;
 };
 
 }  // namespace weakform::kernel

@@ -9,7 +9,7 @@
     if (k < step.count) step(k);                                                         \
   }
 WEAKFORM_EACH_ENTRY(weakform_entrywise, Entrywise)
-WEAKFORM_EACH_ENTRY(weakform_carry, Carry)
+WEAKFORM_EACH_ENTRY(weakform_copy_entries, CopyEntries)
 WEAKFORM_EACH_ENTRY(weakform_each_row, EachRow)
 #undef WEAKFORM_EACH_ENTRY
 

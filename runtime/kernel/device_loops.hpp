@@ -10,7 +10,10 @@ namespace weakform::kernel {
 WEAKFORM_KERNEL Offset thread_number() { return static_cast<Offset>(blockIdx.x) * blockDim.x + threadIdx.x; }
 
 struct DeviceAtomicAdd {
-  WEAKFORM_KERNEL void operator()(double* address, double value) const { atomicAdd(address, value); }
+  template <class T>
+  WEAKFORM_KERNEL void operator()(T* address, T value) const {
+    atomicAdd(address, value);
+  }
 };
 
 /// `search` and `lookup`: a block for as many items as it has threads. They take a small tensor each, and
@@ -18,6 +21,7 @@ struct DeviceAtomicAdd {
 template <class Kernel>
 WEAKFORM_KERNEL void run_by_cell(const Arguments& arguments) {
   using E = Extents<Kernel>;
+  using scalar = typename Kernel::scalar;
   const Items& items = arguments.items;
   if constexpr (E::rows * E::columns <= 36) {
     if (thread_number() < items.count) add_item<Kernel, DeviceAtomicAdd>(arguments, thread_number());
@@ -29,11 +33,11 @@ WEAKFORM_KERNEL void run_by_cell(const Arguments& arguments) {
       for (int n = threadIdx.x; n < count * E::rows; n += block_threads) {
         const Visit<Kernel> visit(arguments, lot.first_item() + n % count);
         const int i = n / count;
-        double entries[1][E::columns] = {};
+        scalar entries[1][E::columns] = {};
         lot.compute_row(visit.item, visit, i, entries);
         const GlobalRow row = global_row<Kernel>(arguments.tensor, visit.row(i / E::R), i % E::R);
-        visit.place_row(i, entries, row, i / E::R, [&](int k, double entry) {
-          if (entry != 0) atomicAdd(arguments.tensor.values + row.position + k, entry);
+        visit.place_row(i, entries, row, i / E::R, [&](int k, scalar entry) {
+          if (entry != 0) atomicAdd(static_cast<scalar*>(arguments.tensor.values) + row.position + k, entry);
         });
       }
     });
@@ -61,7 +65,7 @@ WEAKFORM_KERNEL double block_sum(double value) {
   return shares[threadIdx.x];
 }
 
-/// A functional, whatever the strategy: each block adds to its own share.
+/// A functional, whatever the strategy: each block leaves its own share.
 template <class Kernel>
 WEAKFORM_KERNEL void run_functional(const Arguments& arguments) {
   double sum = 0;
@@ -69,7 +73,7 @@ WEAKFORM_KERNEL void run_functional(const Arguments& arguments) {
     sum += integral_over<Kernel>(arguments, item);
   }
   const double share = block_sum(sum);
-  if (threadIdx.x == 0) arguments.tensor.values[blockIdx.x] += share;
+  if (threadIdx.x == 0) static_cast<double*>(arguments.tensor.values)[blockIdx.x] = share;
 }
 
 template <class Kernel, Strategy How>

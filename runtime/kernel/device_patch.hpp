@@ -9,7 +9,10 @@ namespace weakform::kernel {
 template <class Kernel>
 WEAKFORM_KERNEL void run_patch(const Arguments& arguments) {
   using E = Extents<Kernel>;
-  extern __shared__ double patch_sums[];
+  using scalar = typename Kernel::scalar;
+  extern __shared__ double patch_memory[];
+  auto* const patch_sums = reinterpret_cast<scalar*>(patch_memory);
+  auto* const values = static_cast<scalar*>(arguments.tensor.values);
   const Patches& patches = arguments.patches;
   const Items& visits = arguments.items;
   const Tensor& tensor = arguments.tensor;
@@ -26,7 +29,7 @@ WEAKFORM_KERNEL void run_patch(const Arguments& arguments) {
   const bool fits = size <= patches.shared_values;
   for (Offset k = threadIdx.x; k < size; k += block_threads) {
     if (fits) patch_sums[k] = 0;
-    if (!fits && patches.overwrite) tensor.values[base + k] = 0;
+    if (!fits && patches.overwrite) values[base + k] = 0;
   }
   __syncthreads();
 
@@ -47,10 +50,10 @@ WEAKFORM_KERNEL void run_patch(const Arguments& arguments) {
       for (int r = warp % warps_in_slice; r < E::R; r += warps_in_slice) {
         const GlobalRow row = global_row<Kernel>(tensor, block_row, r);
         const int i = load(visits.local_rows + next) * E::R + r;
-        double entries[1][E::columns] = {};
+        scalar entries[1][E::columns] = {};
         lot.compute_row(member, visit, i, entries);
-        double* const sums = fits ? patch_sums + (row.position - base) : tensor.values + row.position;
-        visit.place_row(i, entries, row, 0, [&](int k, double entry) { sums[k] += entry; });
+        scalar* const sums = fits ? patch_sums + (row.position - base) : values + row.position;
+        visit.place_row(i, entries, row, 0, [&](int k, scalar entry) { sums[k] += entry; });
       }
     }
     // The visits to an item whose passes go on in the next lot are made again.
@@ -62,7 +65,7 @@ WEAKFORM_KERNEL void run_patch(const Arguments& arguments) {
   });
 
   for (Offset k = threadIdx.x; fits && k < size; k += block_threads) {
-    tensor.values[base + k] = patches.overwrite ? patch_sums[k] : tensor.values[base + k] + patch_sums[k];
+    values[base + k] = patches.overwrite ? patch_sums[k] : values[base + k] + patch_sums[k];
   }
 }
 

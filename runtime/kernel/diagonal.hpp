@@ -8,12 +8,17 @@ namespace weakform::kernel {
 template <class Matrix>
 struct Diagonal {
   using E = Extents<Matrix>;
+  using scalar = typename Matrix::scalar;
+  static constexpr const auto& operands = Matrix::operands;
   /// The two cells of a facet may share dofs, and then entries off the local diagonal land on the global one.
   static constexpr bool shared = E::sides == 2 && !E::consecutive_columns;
 
   static constexpr Signature signature{.rank = 1,
                                        .entity = Matrix::signature.entity,
-                                       .test = {.width = E::test_width, .block_size = E::R},
+                                       .test = {.width = E::test_width,
+                                                .block_size = E::R,
+                                                .entities = Matrix::signature.test.entities,
+                                                .consecutive = Matrix::signature.test.consecutive},
                                        .passes = E::passes};
 
   template <class real>

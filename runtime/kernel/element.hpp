@@ -1,6 +1,7 @@
 // What a generated kernel is, and the words that it is written in.
 //
-// A kernel is a struct with a Signature and three stages, over a type `real` that holds one cell or several:
+// A kernel is a struct with a Signature, the Layouts of its `operands` and three stages. Those work on a type
+// `real` that holds a `scalar` for one cell or for several:
 //   gather(from, cell)               reads the cell's coordinates and coefficients;
 //   prepare(cell, constants, at, D)  takes those to the factors D of its tensor;
 //   rows(D, at, range, add)          calls add(i, j, value) for each entry of those rows that is not always
@@ -15,12 +16,33 @@ namespace weakform::kernel {
 
 /// The shape of a dof map.
 struct Layout {
+  /// Zero for an operand that is not read.
   int width = 1;
   int block_size = 1;
+  /// Bit d says that entities of dimension d have dofs.
+  int entities = 0;
   bool signs = false;
   /// Whether a cell has its blocks to itself, numbered one after another.
   bool consecutive = false;
 };
+
+/// Some of a cell's dofs: `count` runs of `size`, one after another.
+struct Nodes {
+  int first, count, size;
+};
+
+/// Two fields of mixed spaces that a kernel joins. It lists them as `pairs`, and all other entries are zero.
+struct FieldPair {
+  Nodes test, trial;
+};
+
+/// Names one of a kernel's `operands`: 0 is the coordinates, and the coefficients follow.
+template <int K>
+struct OperandNumber {};
+template <int K>
+WEAKFORM_CONSTEXPR OperandNumber<K> operand() {
+  return {};
+}
 
 struct Signature {
   int rank;
@@ -91,25 +113,9 @@ WEAKFORM_KERNEL Range along(int axis, int extent, Range functions, const int (&p
   return {places[functions.first][axis], places[functions.first][axis] + 1};
 }
 
-/// Reads what no kernel writes. A device may then keep the value across writes to the tensor.
-template <class T>
-WEAKFORM_KERNEL T load(const T* address) {
-#ifdef __CUDA_ARCH__
-  return __ldg(address);
-#else
-  return *address;
-#endif
-}
-
 template <int SidesPerItem>
 WEAKFORM_KERNEL Index cell_of(const Items& items, Offset item, int side) {
   return items.cells ? load(items.cells + item * SidesPerItem + side) : static_cast<Index>(item);
-}
-
-/// Where a dof map keeps block k of an item's cells.
-template <int Width>
-WEAKFORM_KERNEL Offset slot_of(const Index* cells, int k) {
-  return static_cast<Offset>(k < Width ? cells[0] : cells[1]) * Width + (k < Width ? k : k - Width);
 }
 
 /// Where `column` stands among `length` ascending columns.

@@ -2,14 +2,7 @@
 #pragma once
 
 #include <weakform/runtime/kernel/diagonal.hpp>
-#include <weakform/runtime/kernel/scatter.hpp>
-
-// GCC knows a table's first row, and so would load each next one a whole iteration early, through the stack.
-#ifdef __clang__
-#define WEAKFORM_STAGE __attribute__((noinline))
-#else
-#define WEAKFORM_STAGE __attribute__((noinline, optimize("no-tree-pre")))
-#endif
+#include <weakform/runtime/kernel/host_patch.hpp>
 
 namespace weakform::kernel {
 
@@ -36,12 +29,12 @@ struct Group {
   static constexpr int block_rows = OneRow ? 1 : E::block_rows;
   static constexpr Offset batch_bytes =
       sizeof(LocalTensor<Kernel>) + sizeof(typename Kernel::template Dofs<Lanes>);
-  static constexpr int capacity = batch_bytes > 4096 ? 1 : batch_bytes > 2048 ? 4 : 8;
+  static constexpr int capacity = batch_bytes > 1024 * lanes ? 1 : batch_bytes > 512 * lanes ? 4 : 8;
 
   LocalTensor<Kernel> tensors[capacity];
   typename Kernel::template Dofs<Lanes> dofs[capacity];
   Destinations<Kernel, block_rows> destinations[capacity];
-  Batch batches[capacity];
+  Batch<Kernel> batches[capacity];
   int first_rows[capacity];
 
   int first_row(int b) const { return OneRow ? first_rows[b] : 0; }
@@ -50,7 +43,7 @@ struct Group {
   WEAKFORM_STAGE int compute(const Arguments& arguments, Offset& item, Offset end) {
     int size = 0;
     for (; size < capacity && item < end; ++size) {
-      Batch& batch = batches[size];
+      Batch<Kernel>& batch = batches[size];
       start_batch<Kernel, OneRow>(batch, arguments, item, end);
       if constexpr (OneRow) first_rows[size] = arguments.items.local_rows[item];
       Kernel::gather(batch, dofs[size]);
@@ -89,63 +82,49 @@ struct Group {
   }
 };
 
-/// Every strategy; they differ in their plans. `rowwise` computes `OneRow` of blocks of each item, and only
-/// `search` and `lookup` can be `Contended`.
-template <class Kernel, bool OneRow, bool Contended>
-double run_assembly(const Arguments& arguments, const Task& task) {
+/// `search` and `lookup`, which differ in their plans, or `rowwise`, which computes `OneRow` of blocks of
+/// each item.
+template <class Kernel, bool OneRow>
+void run_assembly(const Arguments& arguments, const Task& task) {
   auto& group = *static_cast<Group<Kernel, OneRow>*>(task.workspace);
-  double total = 0;
-  const Offset ahead_per_item = task.ahead_count / (task.end - task.begin + 1);
-  Offset fetched = 0;
-  const auto fetch_ahead = [&](Offset half_items) {
-    for (; 2 * fetched < half_items * ahead_per_item; fetched += 8)
-      __builtin_prefetch(task.ahead + fetched, 1, 2);
-  };
   for (Offset item = task.begin; item < task.end;) {
-    fetch_ahead(2 * (item - task.begin));
-    const Offset before = item;
     const int size = group.compute(arguments, item, task.end);
-    fetch_ahead(before + item - 2 * task.begin);
-    if constexpr (Extents<Kernel>::rank == 0) {
-      for (int b = 0; b < size; ++b) {
-        for (int l = 0; l < group.batches[b].count; ++l) total += group.tensors[b][0][0][l];
-      }
-    } else if (Contended && task.contended) {
-      group.template scatter<Contended>(arguments, size);
+    if (!OneRow && task.contended) {
+      group.template scatter<!OneRow>(arguments, size);
     } else {
       group.template scatter<false>(arguments, size);
     }
   }
-  return total;
 }
 
 /// Stores the dofs that a kernel computes, where the plan wants them.
 template <class Kernel>
-double run_interpolation(const Arguments& arguments, const Task& task) {
+void run_interpolation(const Arguments& arguments, const Task& task) {
   constexpr int count = Extents<Kernel>::rows;
   auto& group = *static_cast<Group<Kernel, false>*>(task.workspace);
   const signed char* signs = arguments.tensor.test.signs;
+  auto* const values = static_cast<double*>(arguments.tensor.values);
   for (Offset item = task.begin, slot = item * count; item < task.end;) {
     const int size = group.compute(arguments, item, task.end);
     for (int b = 0; b < size; ++b) {
       for (int l = 0; l < group.batches[b].count; ++l) {
         for (int i = 0; i < count; ++i, ++slot) {
           const Index target = arguments.items.targets[slot];
-          if (target >= 0)
-            arguments.tensor.values[target] = (signs ? signs[slot] : 1) * group.tensors[b][i][0][l];
+          if (target >= 0) values[target] = (signs ? signs[slot] : 1) * group.tensors[b][i][0][l];
         }
       }
     }
   }
-  return 0;
 }
 
 template <class Kernel, Strategy How>
 constexpr HostLoop host_loop() {
-  constexpr bool scatters = Extents<Kernel>::rank > 0;
-  constexpr bool one_row = scatters && How == Strategy::rowwise;
-  constexpr bool contended = scatters && (How == Strategy::search || How == Strategy::lookup);
-  return {run_assembly<Kernel, one_row, contended>, sizeof(Group<Kernel, one_row>)};
+  if constexpr (How == Strategy::patch || Extents<Kernel>::rank == 0) {
+    return {PatchLoop<Kernel>::run, 0, &InPatch<Kernel>::shape};
+  } else {
+    constexpr bool one_row = How == Strategy::rowwise;
+    return {run_assembly<Kernel, one_row>, sizeof(Group<Kernel, one_row>)};
+  }
 }
 
 template <class Kernel>

@@ -9,8 +9,8 @@ namespace weakform::kernel {
 /// no name. Each call returns when its work is done.
 struct KokkosLoop {
   const char* name;
-  /// Whose memory the execution space reads: that of `openmp` or of `cuda`.
-  Backend memory;
+  /// What the execution space reads.
+  Memory memory;
   /// Initialises Kokkos, unless the program has.
   void (*start)();
   /// Returns the value of a functional.
@@ -18,6 +18,9 @@ struct KokkosLoop {
   /// Only for a matrix.
   void (*eliminate)(const Eliminate&);
   void (*lift)(const Lift&);
+
+  void for_each(const Eliminate& step) const { eliminate(step); }
+  void for_each(const Lift& step) const { lift(step); }
 };
 
 }  // namespace weakform::kernel

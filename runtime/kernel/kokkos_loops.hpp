@@ -12,7 +12,10 @@
 namespace weakform::kernel {
 
 struct KokkosAtomicAdd {
-  WEAKFORM_KERNEL void operator()(double* address, double value) const { Kokkos::atomic_add(address, value); }
+  template <class T>
+  WEAKFORM_KERNEL void operator()(T* address, T value) const {
+    Kokkos::atomic_add(address, value);
+  }
 };
 
 template <class Kernel>

@@ -10,12 +10,12 @@ namespace weakform::kokkos {
 using Space = Kokkos::DefaultExecutionSpace;
 
 /// Arrays have a copy on the host and one on an NVIDIA GPU. This is the one that `Space` works on in place.
-inline constexpr Backend memory =
-    Kokkos::SpaceAccessibility<Space, Kokkos::HostSpace>::accessible ? Backend::openmp : Backend::cuda;
+inline constexpr Memory memory =
+    Kokkos::SpaceAccessibility<Space, Kokkos::HostSpace>::accessible ? Memory::host : Memory::device;
 
 #ifndef KOKKOS_ENABLE_CUDA
 static_assert(
-    memory == Backend::openmp,
+    memory == Memory::host,
     "weakform keeps its arrays on the host or on an NVIDIA GPU, and Kokkos's default execution space "
     "is neither. Use a Kokkos that was built for the host or for CUDA.");
 #endif

@@ -19,21 +19,43 @@ namespace weakform::kernel {
 #define WEAKFORM_X86_BUILTINS
 #endif
 
-inline constexpr int lanes = WEAKFORM_LANES;
+// GCC knows a table's first row, and so would load each next one a whole iteration early, through the stack.
+#ifdef __clang__
+#define WEAKFORM_STAGE __attribute__((noinline))
+#else
+#define WEAKFORM_STAGE __attribute__((noinline, optimize("no-tree-pre")))
+#endif
 
-using Lanes = double __attribute__((vector_size(8 * lanes)));
+template <class T, int N>
+struct VectorType {
+  using type [[gnu::vector_size(N * sizeof(T))]] = T;
+};
+template <class T, int N>
+using VectorOf = typename VectorType<T, N>::type;
+
+template <class T>
+inline constexpr int lanes_of = WEAKFORM_LANES * sizeof(double) / sizeof(T);
+template <class T>
+using LanesOf = VectorOf<T, lanes_of<T>>;
+
+inline constexpr int lanes = lanes_of<double>;
+using Lanes = LanesOf<double>;
 using Mask = decltype(Lanes{} < Lanes{});
 
 template <>
 WEAKFORM_KERNEL Lanes broadcast<Lanes>(double x) {
   return x - Lanes{};
 }
+template <>
+WEAKFORM_KERNEL LanesOf<float> broadcast<LanesOf<float>>(double x) {
+  return static_cast<float>(x) - LanesOf<float>{};
+}
 
 /// The vector whose lane l is value(l).
-template <class Value>
-WEAKFORM_KERNEL Lanes each_lane(Value value) {
-  Lanes result{};
-  WEAKFORM_UNROLL for (int l = 0; l < lanes; ++l) result[l] = value(l);
+template <class T = double, class Value>
+WEAKFORM_KERNEL LanesOf<T> each_lane(Value value) {
+  LanesOf<T> result{};
+  WEAKFORM_UNROLL for (int l = 0; l < lanes_of<T>; ++l) result[l] = value(l);
   return result;
 }
 
@@ -73,18 +95,19 @@ WEAKFORM_KERNEL void load_pairs(const double* const (&at)[lanes], int offset, La
 #endif
 }
 
-/// The vector whose lane l is at[l][offset].
-WEAKFORM_KERNEL Lanes load_singles(const double* const (&at)[lanes], int offset) {
+/// The vector whose lane l is *at(l).
+template <class T, class At>
+WEAKFORM_KERNEL LanesOf<T> load_singles(At at) {
 #if WEAKFORM_LANES == 4 && defined(WEAKFORM_X86_BUILTINS)
-  // Broadcasts and blends, unlike insertions, leave the few shuffle units alone.
-  const auto all = [&](int l) __attribute__((always_inline)) {
-    return __builtin_ia32_vbroadcastsd256(at[l] + offset);
-  };
-  return __builtin_ia32_blendpd256(__builtin_ia32_blendpd256(all(0), all(1), 2),
-                                   __builtin_ia32_blendpd256(all(2), all(3), 8), 12);
-#else
-  return each_lane([&](int l) { return at[l][offset]; });
+  if constexpr (sizeof(T) == sizeof(double)) {
+    // Broadcasts and blends, unlike insertions, leave the few shuffle units alone.
+    const auto all = [&](int l)
+                         __attribute__((always_inline)) { return __builtin_ia32_vbroadcastsd256(at(l)); };
+    return __builtin_ia32_blendpd256(__builtin_ia32_blendpd256(all(0), all(1), 2),
+                                     __builtin_ia32_blendpd256(all(2), all(3), 8), 12);
+  }
 #endif
+  return each_lane<T>([&](int l) __attribute__((always_inline)) { return *at(l); });
 }
 
 WEAKFORM_KERNEL Mask bits_of(Lanes x) { return __builtin_bit_cast(Mask, x); }

@@ -23,17 +23,19 @@ WEAKFORM_KERNEL void add_to(double& target, double value) {
 
 /// Turns the cells' own basis functions into the global ones.
 template <class Kernel>
-WEAKFORM_KERNEL void apply_signs(const Batch& batch, Range block_rows, LocalTensor<Kernel>& A) {
+WEAKFORM_KERNEL void apply_signs(const Batch<Kernel>& batch, Range block_rows, LocalTensor<Kernel>& A) {
   using E = Extents<Kernel>;
   const Tensor& tensor = batch.arguments->tensor;
   Lanes of_column[E::block_columns];
   for (int j = 0; j < E::block_columns; ++j) {
     of_column[j] = each_lane([&](int l) {
-      return E::trial_signs ? tensor.trial.signs[slot_of<E::trial_width>(batch.cells[l], j)] : 1;
+      return E::trial_signs
+                 ? tensor.trial.signs[tensor.trial.template slot<E::trial_width>(batch.cells[l], j)]
+                 : 1;
     });
   }
   for (const int i : block_rows) {
-    const Lanes of_row = E::test_signs ? batch.row_sign<E::test_width>(i) : broadcast<Lanes>(1);
+    const Lanes of_row = E::test_signs ? batch.template row_sign<E::test_width>(i) : broadcast<Lanes>(1);
     for (int r = 0; r < E::R; ++r) {
       for (int j = 0; j < E::columns; ++j) A[i * E::R + r][j] *= of_row * of_column[j / E::C];
     }
@@ -50,13 +52,14 @@ struct Destinations {
   /// In blocks.
   Index length[lanes][E::R > 1 ? Count : 1];
 
-  WEAKFORM_KERNEL void find(const Batch& batch, int first_row) {
+  WEAKFORM_KERNEL void find(const Batch<Kernel>& batch, int first_row) {
     const Tensor tensor = batch.arguments->tensor;
     WEAKFORM_UNROLL for (int l = 0; l < lanes; ++l) {
       _Pragma("GCC unroll 4") for (int i = 0; i < Count; ++i) {
-        const Index row = tensor.test.blocks[slot_of<E::test_width>(batch.cells[l], first_row + i)];
+        const Index row =
+            tensor.test.block(tensor.test.template slot<E::test_width>(batch.cells[l], first_row + i));
         const Index start = tensor.row_starts[row];
-        values[l][i] = tensor.values + static_cast<Offset>(start) * E::R * E::C;
+        values[l][i] = static_cast<double*>(tensor.values) + static_cast<Offset>(start) * E::R * E::C;
         if constexpr (E::R > 1) length[l][i] = tensor.row_starts[row + 1] - start;
       }
     }
@@ -97,7 +100,7 @@ WEAKFORM_KERNEL void add_block_row(double* row, Offset length, const Entry* offs
       for (int r = 0; r < E::R; ++r)
         add_run<run, Atomic>(row + (r * length + offset[side]) * E::C, &A[i * E::R + r][side * run], l);
     }
-  } else if constexpr (Atomic || E::block_columns * E::R * E::C > 40) {
+  } else if constexpr (Atomic || sizeof(Entry) > 2 || E::block_columns * E::R * E::C > 40) {
     Offset next = offsets[0];
     for (int j = 0; j < E::block_columns; ++j) {
       const Offset offset = next;
@@ -115,7 +118,7 @@ WEAKFORM_KERNEL void add_block_row(double* row, Offset length, const Entry* offs
 }
 
 template <class Kernel, bool Atomic, class Entry, int Count>
-WEAKFORM_KERNEL void scatter_by_table(const Batch& batch, int first_row,
+WEAKFORM_KERNEL void scatter_by_table(const Batch<Kernel>& batch, int first_row,
                                       const Destinations<Kernel, Count>& to, const LocalTensor<Kernel>& A) {
   using E = Extents<Kernel>;
   const auto* const offsets =
@@ -138,17 +141,18 @@ WEAKFORM_KERNEL void scatter_by_table(const Batch& batch, int first_row,
 }
 
 template <class Kernel, bool Atomic, int Count>
-void scatter_by_search(const Batch& batch, int first_row, const LocalTensor<Kernel>& A) {
+void scatter_by_search(const Batch<Kernel>& batch, int first_row, const LocalTensor<Kernel>& A) {
   using E = Extents<Kernel>;
   const Tensor tensor = batch.arguments->tensor;
   for (int l = 0; l < batch.count; ++l) {
     for (int i = first_row; i < first_row + Count; ++i) {
-      const Index row = tensor.test.blocks[slot_of<E::test_width>(batch.cells[l], i)];
+      const Index row = tensor.test.block(tensor.test.template slot<E::test_width>(batch.cells[l], i));
       const Offset start = tensor.row_starts[row];
       const int length = tensor.row_starts[row + 1] - tensor.row_starts[row];
       for (int j = 0; j < E::block_columns; ++j) {
-        const Index column = tensor.trial.blocks[slot_of<E::trial_width>(batch.cells[l], j)];
-        add_block<Kernel, Atomic>(tensor.values + start * E::R * E::C, length,
+        const Index column =
+            tensor.trial.block(tensor.trial.template slot<E::trial_width>(batch.cells[l], j));
+        add_block<Kernel, Atomic>(static_cast<double*>(tensor.values) + start * E::R * E::C, length,
                                   search(tensor.columns + start, length, column), A, i, j, l);
       }
     }
@@ -157,7 +161,7 @@ void scatter_by_search(const Batch& batch, int first_row, const LocalTensor<Kern
 
 /// Adds one lane's `Count` blocks of a vector.
 template <class Kernel, bool Atomic, int Count>
-WEAKFORM_KERNEL void scatter_vector(const Batch& batch, int first_row, const Tensor& tensor,
+WEAKFORM_KERNEL void scatter_vector(const Batch<Kernel>& batch, int first_row, const Tensor& tensor,
                                     const LocalTensor<Kernel>& b, int l) {
   using E = Extents<Kernel>;
   constexpr int at_once = Count <= 10 ? Count : Count % 10 == 0 ? 10 : Count % 9 == 0 ? 9 : 8;
@@ -165,18 +169,22 @@ WEAKFORM_KERNEL void scatter_vector(const Batch& batch, int first_row, const Ten
     const auto exists = [&](int i) { return Count % at_once == 0 || first + i < first_row + Count; };
     Offset rows[at_once];
     WEAKFORM_UNROLL for (int i = 0; i < at_once; ++i) {
-      rows[i] = exists(i) ? tensor.test.blocks[slot_of<E::test_width>(batch.cells[l], first + i)] : 0;
+      rows[i] = exists(i)
+                    ? tensor.test.block(tensor.test.template slot<E::test_width>(batch.cells[l], first + i))
+                    : 0;
     }
     WEAKFORM_UNROLL for (int i = 0; i < at_once; ++i) {
-      if (exists(i)) add_run<E::R, Atomic>(tensor.values + rows[i] * E::R, &b[(first + i) * E::R][0], l);
+      if (exists(i))
+        add_run<E::R, Atomic>(static_cast<double*>(tensor.values) + rows[i] * E::R, &b[(first + i) * E::R][0],
+                              l);
     }
   }
 }
 
 /// Adds `Count` rows of blocks, which are all of them or else the one that each item stands for.
 template <class Kernel, bool Atomic, int Count>
-WEAKFORM_KERNEL void scatter_matrix(const Batch& batch, int first_row, const Destinations<Kernel, Count>& to,
-                                    const LocalTensor<Kernel>& A) {
+WEAKFORM_KERNEL void scatter_matrix(const Batch<Kernel>& batch, int first_row,
+                                    const Destinations<Kernel, Count>& to, const LocalTensor<Kernel>& A) {
   if (batch.arguments->items.offset_bytes == 1) {
     scatter_by_table<Kernel, Atomic, unsigned char>(batch, first_row, to, A);
   } else if (batch.arguments->items.offset_bytes == 2) {

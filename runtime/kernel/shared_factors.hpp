@@ -12,12 +12,14 @@ namespace weakform::kernel {
 template <class Kernel>
 struct SharedFactors {
   using E = Extents<Kernel>;
+  using scalar = typename Kernel::scalar;
   using Factors = typename Visit<Kernel>::Factors;
-  /// In doubles. It is odd, which spreads a warp's items over the memory's banks.
-  static constexpr int stride = static_cast<int>(sizeof(Factors) / sizeof(double)) | 1;
-  static constexpr int capacity = stride * 8 < shared_factor_bytes ? shared_factor_bytes / 8 / stride : 1;
+  /// In scalars. It is odd, which spreads a warp's items over the memory's banks.
+  static constexpr int stride = static_cast<int>(sizeof(Factors) / sizeof(scalar)) | 1;
+  static constexpr int room = shared_factor_bytes / sizeof(scalar);
+  static constexpr int capacity = stride < room ? room / stride : 1;
 
-  double* memory;
+  scalar* memory;
   Offset first, last;
 
   WEAKFORM_KERNEL Factors& operator[](Offset number) const {
@@ -30,11 +32,11 @@ struct SharedFactors {
 
   /// Adds to `entries` what the passes that are here give row i of item m, which `visit` is a visit to.
   WEAKFORM_KERNEL void compute_row(Offset m, const Visit<Kernel>& visit, int i,
-                                   double (&entries)[1][E::columns]) const {
+                                   scalar (&entries)[1][E::columns]) const {
     WEAKFORM_ROLLED for (int pass = 0; pass < E::passes; ++pass) {
       const Offset number = m * E::passes + pass;
       if (E::passes > 1 && (number < first || number >= last)) continue;
-      Kernel::rows((*this)[number], visit.at(pass), {i, i + 1}, ThreadSink<1, E::columns>{entries});
+      Kernel::rows((*this)[number], visit.at(pass), {i, i + 1}, ThreadSink<scalar, 1, E::columns>{entries});
     }
   }
 
@@ -43,7 +45,7 @@ struct SharedFactors {
   template <class Use>
   WEAKFORM_KERNEL static void in_lots(const Arguments& arguments, const Items& items, Offset begin,
                                       Offset end, Use use) {
-    __shared__ double memory[capacity * stride];
+    __shared__ scalar memory[capacity * stride];
     for (Offset first = begin * E::passes; first < end * E::passes; first += capacity) {
       const SharedFactors lot{memory, first,
                               first + capacity < end * E::passes ? first + capacity : end * E::passes};

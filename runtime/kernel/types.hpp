@@ -11,6 +11,9 @@ using Offset = long long;
 
 enum class Backend : unsigned char { openmp, cuda, kokkos };
 
+/// Whose copy of an array is meant.
+enum class Memory : unsigned char { host, device };
+
 /// How the tensors of cells find their way into the global one; see docs/architecture.md.
 enum class Strategy : unsigned char { search, lookup, rowwise, patch };
 inline constexpr int num_strategies = 4;
@@ -21,12 +24,15 @@ enum class Entity : unsigned char { cell, exterior_facet, interior_facet };
 namespace kernel {
 
 struct Arguments;
+struct PatchShape;
 struct Task;
 
-/// A kernel in one of its host loops. `run` returns the task's share of a functional.
+/// A kernel in one of its host loops.
 struct HostLoop {
-  double (*run)(const Arguments&, const Task&);
+  void (*run)(const Arguments&, const Task&);
   Offset workspace_bytes;
+  /// For a loop that runs patches, whose plan sizes the workspace instead.
+  const PatchShape* patches = nullptr;
 };
 
 /// Generated C++ exports a list of these, which ends with one that has no name.

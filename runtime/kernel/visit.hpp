@@ -1,4 +1,4 @@
-// What one thread does with one item, with `real` = double. Plans are in their layout for devices.
+// What one thread does with one item, with `real` = `scalar`. Plans are in their layout for devices.
 #pragma once
 
 #include <weakform/runtime/kernel/diagonal.hpp>
@@ -6,12 +6,12 @@
 namespace weakform::kernel {
 
 /// Collects one row of a tensor, or with `Rows` > 1 a whole vector, in the thread's own memory.
-template <int Rows, int Columns>
+template <class T, int Rows, int Columns>
 struct ThreadSink {
   static constexpr bool mirrors = false;
-  double (&entries)[Rows][Columns];
+  T (&entries)[Rows][Columns];
 
-  WEAKFORM_KERNEL void operator()(int i, int j, double value) const { entries[Rows > 1 ? i : 0][j] += value; }
+  WEAKFORM_KERNEL void operator()(int i, int j, T value) const { entries[Rows > 1 ? i : 0][j] += value; }
 };
 
 /// One scalar row of the global tensor.
@@ -35,7 +35,8 @@ WEAKFORM_KERNEL GlobalRow global_row(const Tensor& tensor, Index block_row, int 
 template <class Kernel>
 struct Visit {
   using E = Extents<Kernel>;
-  using Factors = typename Kernel::template Factors<double>;
+  using scalar = typename Kernel::scalar;
+  using Factors = typename Kernel::template Factors<scalar>;
   const Arguments& arguments;
   const Items& items;
   Offset item;
@@ -48,19 +49,18 @@ struct Visit {
         cells{cell_of<E::sides>(items, item, 0), cell_of<E::sides>(items, item, E::sides - 1)} {}
   WEAKFORM_KERNEL Visit(const Arguments& arguments, Offset item) : Visit(arguments, arguments.items, item) {}
 
-  WEAKFORM_KERNEL const Coefficient& coordinates() const { return arguments.coordinates; }
-  WEAKFORM_KERNEL const Coefficient& coefficient(int i) const { return arguments.coefficients[i]; }
-
-  template <int Copies, int N>
-  WEAKFORM_KERNEL void gather(double (&dofs)[Copies][N], const Coefficient& from, Layout layout,
-                              int start = 0, int side = 0) const {
+  template <int K, int Copies, int N>
+  WEAKFORM_KERNEL void gather(scalar (&dofs)[Copies][N], OperandNumber<K>, int start = 0,
+                              int side = 0) const {
+    constexpr Layout layout = Kernel::operands[K];
+    const auto* const values = static_cast<const scalar*>(arguments.operand(K).values);
+    const Restriction& from = arguments.operand(K).restriction;
+    const Offset first_slot = from.first_slot(cells[side], layout.width);
     WEAKFORM_UNROLL for (int k = 0; k < N; ++k) {
       WEAKFORM_UNROLL for (int c = 0; c < Copies; ++c) {
-        const Offset slot =
-            static_cast<Offset>(cells[side]) * layout.width + (start + k * Copies + c) / layout.block_size;
-        const Offset block = load(from.dofs.blocks + slot);
-        dofs[c][k] = load(from.values + block * layout.block_size + c % layout.block_size);
-        if (layout.signs) dofs[c][k] *= load(from.dofs.signs + slot);
+        const Offset slot = first_slot + (start + k * Copies + c) / layout.block_size;
+        dofs[c][k] = load(values + Offset{from.block(slot)} * layout.block_size + c % layout.block_size);
+        if (layout.signs) dofs[c][k] *= load(from.signs + slot);
       }
     }
   }
@@ -68,17 +68,17 @@ struct Visit {
   /// The global number of the tensor's row of blocks i, and its sign.
   template <int Width = E::test_width>
   WEAKFORM_KERNEL Index row(int i) const {
-    return load(arguments.tensor.test.blocks + slot_of<Width>(cells, i));
+    return arguments.tensor.test.block(arguments.tensor.test.template slot<Width>(cells, i));
   }
   template <int Width = E::test_width>
-  WEAKFORM_KERNEL double row_sign(int i) const {
-    return load(arguments.tensor.test.signs + slot_of<Width>(cells, i));
+  WEAKFORM_KERNEL scalar row_sign(int i) const {
+    return load(arguments.tensor.test.signs + arguments.tensor.test.template slot<Width>(cells, i));
   }
 
   WEAKFORM_KERNEL Position at(int pass) const { return {E::on_facets ? items.sides[item] : Sides{}, pass}; }
 
   WEAKFORM_KERNEL void prepare(int pass, Factors& D) const {
-    typename Kernel::template Dofs<double> cell;
+    typename Kernel::template Dofs<scalar> cell;
     Kernel::gather(*this, cell);
     Kernel::prepare(cell, arguments.constants, at(pass), D);
   }
@@ -97,16 +97,16 @@ struct Visit {
   /// has in the item's table, which holds each offset of all items together, so that a warp reads it in one
   /// piece.
   template <class Add>
-  WEAKFORM_KERNEL void place(int i, int j, double value, const GlobalRow& row, int table_row, Add add) const {
+  WEAKFORM_KERNEL void place(int i, int j, scalar value, const GlobalRow& row, int table_row, Add add) const {
     const Tensor& tensor = arguments.tensor;
-    const Offset slot = slot_of<E::trial_width>(cells, j / E::C);
+    const Offset slot = tensor.trial.template slot<E::trial_width>(cells, j / E::C);
     const Offset entry = (table_row * E::block_columns + j / E::C) * items.count + item;
     int offset = 0;
     if constexpr (E::rank == 2) {
       offset = items.offset_bytes == 1 ? load(static_cast<const unsigned char*>(items.offsets) + entry)
                : items.offset_bytes == 2
                    ? load(static_cast<const unsigned short*>(items.offsets) + entry)
-                   : search(tensor.columns + row.start, row.length, load(tensor.trial.blocks + slot));
+                   : search(tensor.columns + row.start, row.length, tensor.trial.block(slot));
     }
     if constexpr (E::test_signs) value *= row_sign(i / E::R);
     if constexpr (E::trial_signs) value *= load(tensor.trial.signs + slot);
@@ -114,7 +114,7 @@ struct Visit {
   }
 
   template <class Add>
-  WEAKFORM_KERNEL void place_row(int i, const double (&entries)[1][E::columns], const GlobalRow& row,
+  WEAKFORM_KERNEL void place_row(int i, const scalar (&entries)[1][E::columns], const GlobalRow& row,
                                  int table_row, Add add) const {
     if constexpr (E::columns <= longest_row_in_registers) {
       WEAKFORM_UNROLL for (int j = 0; j < E::columns; ++j) place(i, j, entries[0][j], row, table_row, add);
@@ -128,13 +128,14 @@ struct Visit {
 template <class Kernel, class AtomicAdd>
 struct AtomicSink {
   using E = Extents<Kernel>;
+  using scalar = typename Kernel::scalar;
   static constexpr bool mirrors = false;
   const Visit<Kernel>& visit;
 
-  WEAKFORM_KERNEL void operator()(int i, int j, double value) const {
+  WEAKFORM_KERNEL void operator()(int i, int j, scalar value) const {
     const GlobalRow row = global_row<Kernel>(visit.arguments.tensor, visit.row(i / E::R), i % E::R);
-    double* const values = visit.arguments.tensor.values + row.position;
-    visit.place(i, j, value, row, i / E::R, [&](int k, double entry) { AtomicAdd{}(values + k, entry); });
+    scalar* const values = static_cast<scalar*>(visit.arguments.tensor.values) + row.position;
+    visit.place(i, j, value, row, i / E::R, [&](int k, scalar entry) { AtomicAdd{}(values + k, entry); });
   }
 };
 
@@ -150,9 +151,10 @@ WEAKFORM_KERNEL void add_item(const Arguments& arguments, Offset item) {
 template <class Kernel>
 WEAKFORM_KERNEL void add_row(const Arguments& arguments, Index block_row, int r) {
   using E = Extents<Kernel>;
+  using scalar = typename Kernel::scalar;
   const Items& items = arguments.items;
   const GlobalRow row = global_row<Kernel>(arguments.tensor, block_row, r);
-  double* const values = arguments.tensor.values + row.position;
+  scalar* const values = static_cast<scalar*>(arguments.tensor.values) + row.position;
   const Offset end = load(items.slices + block_row / slice_rows + 1);
   for (Offset item = load(items.slices + block_row / slice_rows) + block_row % slice_rows; item < end;
        item += slice_rows) {
@@ -163,9 +165,9 @@ WEAKFORM_KERNEL void add_row(const Arguments& arguments, Index block_row, int r)
     constexpr int at_once =
         sizeof(typename Visit<Kernel>::Factors) / sizeof(double) + E::columns > 64 ? 1 : E::passes;
     WEAKFORM_ROLLED for (int pass = 0; pass < E::passes; pass += at_once) {
-      double entries[1][E::columns] = {};
-      visit.compute({i, i + 1}, ThreadSink<1, E::columns>{entries}, {pass, pass + at_once});
-      visit.place_row(i, entries, row, 0, [&](int k, double entry) { values[k] += entry; });
+      scalar entries[1][E::columns] = {};
+      visit.compute({i, i + 1}, ThreadSink<scalar, 1, E::columns>{entries}, {pass, pass + at_once});
+      visit.place_row(i, entries, row, 0, [&](int k, scalar entry) { values[k] += entry; });
     }
   }
 }
@@ -174,7 +176,7 @@ WEAKFORM_KERNEL void add_row(const Arguments& arguments, Index block_row, int r)
 template <class Kernel>
 WEAKFORM_KERNEL double integral_over(const Arguments& arguments, Offset item) {
   double sum[1][1] = {};
-  Visit<Kernel>(arguments, item).compute({0, 1}, ThreadSink<1, 1>{sum});
+  Visit<Kernel>(arguments, item).compute({0, 1}, ThreadSink<double, 1, 1>{sum});
   return sum[0][0];
 }
 
@@ -183,12 +185,13 @@ template <class Kernel>
 WEAKFORM_KERNEL void interpolate_on(const Arguments& arguments, Offset item) {
   constexpr int count = Extents<Kernel>::rows;
   double dofs[count][1] = {};
-  Visit<Kernel>(arguments, item).compute({0, count}, ThreadSink<count, 1>{dofs});
+  Visit<Kernel>(arguments, item).compute({0, count}, ThreadSink<double, count, 1>{dofs});
   const signed char* signs = arguments.tensor.test.signs;
   for (int i = 0; i < count; ++i) {
     const Index target = load(arguments.items.targets + item * count + i);
     if (target >= 0)
-      arguments.tensor.values[target] = signs ? signs[item * count + i] * dofs[i][0] : dofs[i][0];
+      static_cast<double*>(arguments.tensor.values)[target] =
+          signs ? signs[item * count + i] * dofs[i][0] : dofs[i][0];
   }
 }
 

@@ -33,6 +33,26 @@ ScalarPattern expand(const Sparsity& sparsity, int block_rows, int block_columns
 
 }  // namespace
 
+Coupling Coupling::whole(const Restriction& test, const Restriction& trial, bool across_facets) {
+  std::vector<int> all(trial.width);
+  std::iota(all.begin(), all.end(), 0);
+  return {std::vector<int>(test.width), {all}, {across_facets ? all : std::vector<int>()}};
+}
+
+bool Coupling::crosses_facets() const {
+  return std::ranges::any_of(across, [](const std::vector<int>& blocks) { return !blocks.empty(); });
+}
+
+bool Coupling::includes(const Coupling& other) const {
+  for (std::size_t block = 0; block < field_of_block.size(); ++block) {
+    const int ours = field_of_block[block], theirs = other.field_of_block[block];
+    if (!std::ranges::includes(within[ours], other.within[theirs]) ||
+        !std::ranges::includes(across[ours], other.across[theirs]))
+      return false;
+  }
+  return true;
+}
+
 struct Matrix::State {
   FunctionSpace test, trial;
   std::shared_ptr<const Sparsity> sparsity;

@@ -4,14 +4,31 @@
 
 namespace weakform {
 
+/// Which blocks of two restrictions a matrix joins. A mixed space's matrix leaves out the pairs of fields
+/// that its form lacks.
+struct Coupling {
+  /// For each of a cell's test blocks.
+  std::vector<int> field_of_block;
+  /// For each test field, ascending: the trial blocks that it meets in its own cell, and in those across
+  /// facets.
+  std::vector<std::vector<int>> within, across;
+
+  /// Every block with every other.
+  static Coupling whole(const Restriction& test, const Restriction& trial, bool across_facets);
+
+  [[nodiscard]] bool crosses_facets() const;
+  [[nodiscard]] bool includes(const Coupling& other) const;
+  auto operator<=>(const Coupling&) const = default;
+};
+
 /// Which blocks of a matrix are stored, as CSR with ascending columns. Shared by all forms that it suits.
 struct Sparsity {
   Index num_columns;
   Array<Index> row_starts;
   Array<Index> columns;
   Index longest_row;
-  /// Tells it from the mesh's other patterns.
-  std::string key;
+  Coupling coupling;
+  Source source = {};
 
   [[nodiscard]] Index num_rows() const { return static_cast<Index>(row_starts.size()) - 1; }
 };

@@ -56,9 +56,8 @@ void multiply_blocks(const Matrix& A, std::span<const double> x, Store store) {
   };
   const auto owned_block = [=](Offset j) { return x.data() + j * width; };
 
-  const Mesh& mesh = A.test_space().mesh();
-  const auto rim = mesh.ranks().distributed()
-                       ? mesh.derived<Rim>("rim of " + A.sparsity().key, [&] { return rim_of(A); })
+  const auto rim = trial.halo->ranks().distributed()
+                       ? A.sparsity().source.derived<Rim>([&] { return rim_of(A); })
                        : nullptr;
   Halo::Transfer transfer = rim ? rim->halo.start(x, width) : Halo::Transfer();
 #pragma omp parallel for schedule(static) if (blocks.size() > parallel_blocks)

@@ -20,8 +20,8 @@ constexpr double tie = 1e-6;
 
 std::shared_ptr<const BoxTree> box_tree(const Mesh& mesh, Reach reach) {
   const double margin = reach == Reach::extended ? extension * std::numbers::sqrt3 : 2 * tie;
-  return mesh.derived<BoxTree>(
-      concat("box tree ", margin), [&] { return BoxTree(mesh, margin); }, mesh.points().version());
+  return mesh.source().derived<BoxTree>(margin, [&] { return BoxTree(mesh, margin); },
+                                        {{}, mesh.points().version()});
 }
 
 /// Each thread needs its own copy.

@@ -67,6 +67,7 @@ struct Mesh::State {
   Element geometry;
   Array<double> points;
   Array<Index> cells;
+  Restriction nodes{};
 
   Ranks ranks;
   CellLayers layers{};
@@ -83,15 +84,11 @@ struct Mesh::State {
   TagSets cell_tags{"cell"};
   TagSets facet_tags{"facet"};
 
-  struct Derived {
-    std::shared_ptr<const void> value;
-    std::uint64_t version = 0;
-  };
   /// Guards what is made on demand, each of which may ask for others.
   std::recursive_mutex on_demand;
   std::array<std::optional<Entities>, 4> entities;
   std::optional<Array<Facet>> facets;
-  std::map<std::string, Derived> derived;
+  Source source;
 };
 
 void Mesh::State::take(std::span<const double> input_points, std::span<const std::int64_t> input_cells,
@@ -178,6 +175,7 @@ void Mesh::State::place_in_job(const MeshPiece& share) {
   node_halo = nodes.halo;
   reorder(points.modify(), nodes.order, gdim);
   reorder(input_node_index, nodes.order);
+  this->nodes = {width, gdim, {node_halo->owned(), num_nodes - node_halo->owned()}, cells};
 }
 
 Mesh::Mesh(std::span<const double> points, int gdim, std::span<const std::int64_t> cells, int nodes_per_cell,
@@ -194,6 +192,7 @@ Mesh::Mesh(std::span<const double> points, int gdim, std::span<const std::int64_
   state_->layers = {num_cells(), num_cells(), num_cells()};
   state_->node_halo = std::make_shared<const Halo>(ranks(), num_nodes());
   state_->cell_halo.emplace(ranks(), num_cells());
+  state_->nodes = {nodes_per_cell, gdim, {num_nodes(), 0}, state_->cells};
   check_cells(*this, state_->points.read());
 }
 
@@ -221,6 +220,8 @@ std::span<const std::int64_t> Mesh::input_node_index() const { return state_->in
 std::span<const std::int64_t> Mesh::input_cell_index() const { return state_->input_cell_index; }
 std::int64_t Mesh::num_input_nodes() const { return state_->num_input_nodes; }
 std::int64_t Mesh::num_input_cells() const { return cell_halo().total(); }
+const Restriction& Mesh::nodes() const { return state_->nodes; }
+const Source& Mesh::source() const { return state_->source; }
 const Ranks& Mesh::ranks() const { return state_->ranks; }
 const CellLayers& Mesh::layers() const { return state_->layers; }
 const std::shared_ptr<const Halo>& Mesh::node_halo() const { return state_->node_halo; }
@@ -274,16 +275,6 @@ std::span<const Facet> Mesh::facets() const {
   auto& facets = state_->facets;
   if (!facets) facets = connect_facets(*this);
   return facets->read();
-}
-
-std::shared_ptr<const void> Mesh::find_or_make(const std::string& key,
-                                               const std::function<std::shared_ptr<const void>()>& make,
-                                               std::uint64_t version) const {
-  const std::scoped_lock lock(state_->on_demand);
-  State::Derived& entry = state_->derived[key];
-  if (entry.version != version) entry = {nullptr, version};
-  if (!entry.value) entry.value = make();
-  return entry.value;
 }
 
 void Mesh::mark_cells(const Tag& tag, const PointPredicate& where, bool allow_empty) {

@@ -7,7 +7,7 @@
 
 #include <weakform/core/element.hpp>
 #include <weakform/core/tag.hpp>
-#include <weakform/runtime/device/array.hpp>
+#include <weakform/runtime/mesh/restriction.hpp>
 
 namespace weakform {
 
@@ -29,14 +29,6 @@ struct Points {
 using PointPredicate = std::function<void(const Points& x, std::span<std::uint8_t> chosen)>;
 /// Sets component c at point i in values[c * x.size() + i].
 using PointFunction = std::function<void(const Points& x, std::span<double> values)>;
-
-/// How many of something this process holds. Those that it owns come first; one process has no ghosts.
-struct Ownership {
-  Index owned = 0;
-  Index ghosts = 0;
-
-  [[nodiscard]] Index local() const { return owned + ghosts; }
-};
 
 /// Where each layer of a process's cells ends. On one process, all cells are interior.
 struct CellLayers {
@@ -121,6 +113,8 @@ class Mesh {
   /// `gdim` coordinates for each node.
   [[nodiscard]] const Array<double>& points() const;
   [[nodiscard]] const Array<Index>& cells() const;
+  /// The same, as the way from a cell to its `points`.
+  [[nodiscard]] const Restriction& nodes() const;
   /// Where each node and cell stood in the input.
   [[nodiscard]] std::span<const std::int64_t> input_node_index() const;
   [[nodiscard]] std::span<const std::int64_t> input_cell_index() const;
@@ -165,22 +159,14 @@ class Mesh {
   /// Changes whenever something is marked.
   [[nodiscard]] std::uint64_t tags_version() const;
 
-  /// Something that is derived from the mesh's connectivity, made once and kept with it. It must not hold the
-  /// Mesh. It is made again if `version` differs from the last call's.
-  template <class T, class Make>
-  std::shared_ptr<const T> derived(const std::string& key, Make make, std::uint64_t version = 0) const {
-    const auto erased = [&]() -> std::shared_ptr<const void> { return std::make_shared<const T>(make()); };
-    return std::static_pointer_cast<const T>(find_or_make(key, erased, version));
-  }
+  /// Keeps what is derived from the mesh.
+  [[nodiscard]] const Source& source() const;
 
   /// The same for all handles to one mesh.
   [[nodiscard]] const void* identity() const { return state_.get(); }
   friend bool operator==(const Mesh& a, const Mesh& b) { return a.state_ == b.state_; }
 
  private:
-  std::shared_ptr<const void> find_or_make(const std::string& key,
-                                           const std::function<std::shared_ptr<const void>()>& make,
-                                           std::uint64_t version) const;
   struct State;
   std::shared_ptr<State> state_;
 };

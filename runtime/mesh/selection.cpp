@@ -11,6 +11,8 @@ namespace {
 /// The mesh's number for an input number, or -1 for one that this process does not hold.
 class Inverse {
  public:
+  enum Kind : std::uint8_t { of_cells, of_nodes };
+
   Inverse(std::span<const std::int64_t> input_index, Offset input_count, bool distributed) {
     if (distributed) {
       // A table of all input numbers would grow with the job.
@@ -138,8 +140,8 @@ std::vector<Index> cells_numbered(const Mesh& mesh, std::span<const std::int64_t
     const auto cells = indices_where(mesh.num_cells(), [&](Index cell) { return !found[cell].empty(); });
     return {cells.begin(), cells.end()};
   }
-  const auto cell_of = mesh.derived<Inverse>("cell of input cell",
-                                             [&] { return Inverse(mesh.input_cell_index(), total, false); });
+  const auto cell_of = mesh.source().derived<Inverse>(
+      Inverse::of_cells, [&] { return Inverse(mesh.input_cell_index(), total, false); });
   std::vector<Index> cells(count);
   for_each_index(count, [&](Offset i) { cells[i] = (*cell_of)(input_cells[i]); });
   return cells;
@@ -159,7 +161,7 @@ std::vector<Index> facets_listed(const Mesh& mesh, std::span<const std::int64_t>
 std::vector<Index> facets_with_vertices(const Mesh& mesh, std::span<const std::int64_t> input_vertices) {
   const auto& local = reference_cell(mesh.cell()).facets();
   const std::size_t width = vertices_of_facet(mesh, input_vertices.size());
-  const auto node_of = mesh.derived<Inverse>("node of input node", [&] {
+  const auto node_of = mesh.source().derived<Inverse>(Inverse::of_nodes, [&] {
     return Inverse(mesh.input_node_index(), mesh.num_input_nodes(), mesh.ranks().distributed());
   });
   const auto around = cells_around_nodes(mesh);

@@ -114,10 +114,14 @@ Index rank_first_slots(std::span<Index> slots) {
       "at most two cells on each facet");
 }
 
+struct CellsAroundNodes {
+  auto operator<=>(const CellsAroundNodes&) const = default;
+};
+
 }  // namespace
 
 std::shared_ptr<const Groups> cells_around_nodes(const Mesh& mesh) {
-  return mesh.derived<Groups>("cells around nodes", [&] {
+  return mesh.source().derived<Groups>(CellsAroundNodes(), [&] {
     const Connectivity cells = connectivity_of(mesh);
     return group_items(cells.size(), num_vertices(cells.cell), mesh.num_nodes(),
                        [&](Index cell, int k) { return cells[cell][k]; });

@@ -58,8 +58,7 @@ std::vector<Offset> cells_of_ranks(const Partition& partition) {
 std::shared_ptr<const Sparsity> usual_sparsity(const FunctionSpace& space) {
   const DofMap& dofmap = space.dofmap();
   const bool is_discontinuous = dofmap.count.local() == Offset{space.mesh().num_cells()} * dofmap.width;
-  return sparsity_of(space.mesh(), dofmap, dofmap,
-                     is_discontinuous ? Coupling::across_facets : Coupling::within_cells);
+  return sparsity_of(space.mesh(), dofmap, dofmap, Coupling::whole(dofmap, dofmap, is_discontinuous));
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ void AssembledMatrix::assemble(bool new_pattern, Out row_sizes) {
   if (conditions().empty() && place().ranks.any(!fixed().empty())) {
     FixedDofs dofs(space(), space(), {});
     dofs.rows = dofs.columns = {fixed().read().begin(), fixed().read().end()};
-    eliminate(*matrix_, dofs, {place().module});
+    eliminate(*matrix_, dofs, place().executor);
   }
   largest_in_rows(rows(), row_sizes);
 }
@@ -29,7 +29,7 @@ void AssembledMatrix::assemble(bool new_pattern, Out row_sizes) {
 void AssembledMatrix::lift(In values, Vector& b) const { weakform::lift(matrix(), values.read(), b); }
 
 void AssembledMatrix::multiply(In x, Out y) const {
-  if (place().module) return solver::multiply(rows(), with_ghosts(space(), x), y);
+  if (place().executor.module()) return solver::multiply(rows(), with_ghosts(space(), x), y);
   matrix().multiply(x.read(), y.array().overwrite().first(y.size()));
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <weakform/core/activity.hpp>
+#include <weakform/runtime/assembly/sparsity.hpp>
 #include <weakform/runtime/solve/eigen/newton.hpp>
 
 namespace weakform::solver {
@@ -39,9 +40,7 @@ class Cellwise : public Method {
       : system_(system), options_(std::move(options)) {}
 
   [[nodiscard]] std::string name() const override { return "inverses of the cells' blocks (weakform)"; }
-  [[nodiscard]] Stages stages() const override {
-    return {{linear_stage, side_of(system_.place().backend())}};
-  }
+  [[nodiscard]] Stages stages() const override { return {{linear_stage, side_of(system_.place().memory())}}; }
 
   int solve(In b, Out x, double /*sufficient*/) override {
     const Activity timed("linear solver");
@@ -55,13 +54,18 @@ class Cellwise : public Method {
   }
 
  private:
-  /// A cell's dofs are numbered in a run, so the values of its rows are its block.
+  /// A cell's dofs are numbered in a run, so the values of the inverse's rows are its block.
   void invert() {
     const Matrix& A = system_.matrix();
     const DofMap& dofmap = system_.space().dofmap();
-    inverse_ = {A.sparsity().row_starts, A.sparsity().columns, Array<double>(A.num_entries()),
-                dofmap.block_size, dofmap.block_size};
+    const int size = dofmap.block_size;
     const Offset n = system_.space().element().num_dofs(), num_cells = dofmap.owned_size() / n;
+    // The inverse joins fields that the matrix may not.
+    const auto full =
+        sparsity_of(system_.space().mesh(), dofmap, dofmap, Coupling::whole(dofmap, dofmap, false));
+    inverse_ = {full->row_starts, full->columns, Array<double>(num_cells * n * n), size, size};
+    const auto starts = A.sparsity().row_starts.read();
+    const auto columns = A.sparsity().columns.read();
     const auto values = A.values().read();
     const auto inverses = inverse_.values.overwrite();
     bool singular = false;
@@ -70,7 +74,11 @@ class Cellwise : public Method {
       std::vector<double> block(n * n);
 #pragma omp for schedule(static)
       for (Offset cell = 0; cell < num_cells; ++cell) {
-        std::ranges::copy(values.subspan(cell * n * n, n * n), block.begin());
+        std::ranges::fill(block, 0);
+        const double* value = &values[Offset{starts[cell * n / size]} * size * size];
+        for (Offset i = 0, row = cell * n; i < n; ++i, ++row)
+          for (Index k = starts[row / size]; k < starts[row / size + 1]; ++k, value += size)
+            std::copy_n(value, size, &block[(i - cell) * n + Offset{columns[k]} * size]);
         singular = !invert_block(block, inverses.subspan(cell * n * n, n * n), n) || singular;
       }
     }

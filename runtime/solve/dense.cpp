@@ -1,14 +1,13 @@
 #include <weakform/runtime/solve/dense.hpp>
 
 #include <weakform/runtime/assembly/assembler.hpp>
-#include <weakform/runtime/assembly/launch.hpp>
 #include <weakform/runtime/kernel/algebra.hpp>
 #include <weakform/runtime/space/ghosts.hpp>
 
 namespace weakform::solver {
 namespace {
 
-using kernel::Carry;
+using kernel::CopyEntries;
 using kernel::EachRow;
 using kernel::Entrywise;
 using kernel::Reduce;
@@ -21,53 +20,48 @@ constexpr Offset reducing_blocks = 1024;
 Offset pieces_in(Offset count) { return (count + piece - 1) / piece; }
 
 template <class Step>
-void run(const Step& step, const char* entry_point, Out out) {
-  if (const auto& module = out.place().module) {
-    module->launch(entry_point, grid_for(step.count), step);
-    return out.array().publish();
-  }
-#pragma omp parallel for schedule(static) firstprivate(step) if (step.count > 4 * piece)
-  for (Offset k = 0; k < step.count; ++k) step(k);
+void run(const Step& step, Out out) {
+  out.place().executor.for_each(step);
   out.array().publish();
 }
 
-const double* data_of(const Values* x, Backend where) { return x ? x->array().read(where).data() : nullptr; }
-const Index* data_of(const Positions* at, Backend where) { return at ? at->read(where).data() : nullptr; }
-kernel::Term data_of(Term term, Backend where) { return {term.factor, data_of(term.values, where)}; }
+const double* data_of(const Values* x, Memory where) { return x ? x->array().read(where).data() : nullptr; }
+const Index* data_of(const Positions* at, Memory where) { return at ? at->read(where).data() : nullptr; }
+kernel::Term data_of(Term term, Memory where) { return {term.factor, data_of(term.values, where)}; }
 
 // In these, what is read is fetched before what is overwritten, which may be the same array.
 
 void entrywise(Out out, Entrywise::Formula formula, Term x, Term y, Term z = 0.0,
                const Values* divisor = nullptr) {
-  const Backend where = out.place().backend();
+  const Memory where = out.place().memory();
   run(Entrywise{std::ssize(out), formula, data_of(x, where), data_of(y, where), data_of(z, where),
                 data_of(divisor, where), out.array().overwrite(where).data()},
-      "weakform_entrywise", out);
+      out);
 }
 
 void carry(Term from, const Positions* from_at, const Values* weights, Out to, const Positions* to_at) {
   const Offset count = std::ssize(to_at ? *to_at : *from_at);
   if (count == 0) return;
-  const Backend where = to.place().backend();
-  run(Carry{count, data_of(from, where), data_of(from_at, where), data_of(weights, where),
-            to.array().modify(where).data(), data_of(to_at, where)},
-      "weakform_carry", to);
+  const Memory where = to.place().memory();
+  run(CopyEntries{count, data_of(from, where), data_of(from_at, where), data_of(weights, where),
+                  to.array().modify(where).data(), data_of(to_at, where)},
+      to);
 }
 
 void each_row(const Rows& A, EachRow::Formula formula, const Values* x, Out out) {
-  const Backend where = out.place().backend();
+  const Memory where = out.place().memory();
   run(EachRow{std::ssize(out), formula, A.block_rows, A.block_columns, data_of(&A.starts, where),
               data_of(&A.columns, where), A.values.read(where).data(), data_of(x, where),
               out.array().overwrite(where).data()},
-      "weakform_each_row", out);
+      out);
 }
 
 double reduce_on_device(const device::Module& module, Reduce step) {
   thread_local Array<double> shares(reducing_blocks);
   thread_local Array<double> result(1);
   const Offset blocks = std::clamp<Offset>(pieces_in(step.count), 1, reducing_blocks);
-  double* const total = result.overwrite(Backend::cuda).data();
-  step.shares = blocks == 1 ? total : shares.overwrite(Backend::cuda).data();
+  double* const total = result.overwrite(Memory::device).data();
+  step.shares = blocks == 1 ? total : shares.overwrite(Memory::device).data();
   module.launch("weakform_reduce", {static_cast<std::size_t>(blocks), kernel::block_threads}, step);
   if (blocks > 1) {
     const auto formula = step.sums() ? Reduce::Formula::dot : Reduce::Formula::largest_ratio;
@@ -88,17 +82,17 @@ double reduce_on_host(const Reduce& step) {
 }
 
 double reduce(Reduce::Formula formula, In x, Term y) {
-  const auto& [module, ranks] = x.place();
-  const Backend where = x.place().backend();
+  const auto& [executor, ranks] = x.place();
+  const Memory where = x.place().memory();
   const Reduce step{std::ssize(x), formula, data_of(Term(x), where), data_of(y, where), nullptr};
-  const double ours = module ? reduce_on_device(*module, step) : reduce_on_host(step);
+  const double ours = executor.module() ? reduce_on_device(*executor.module(), step) : reduce_on_host(step);
   return step.sums() ? ranks.sum(ours) : ranks.max(ours);
 }
 
 }  // namespace
 
 Place place_of(const CompiledForm& form, const AssemblyOptions& options) {
-  return {options.backend == Backend::cuda ? Assembler(form, options).module() : std::nullopt,
+  return {options.backend == Backend::cuda ? Assembler::of(form, options).executor() : Executor(),
           form.mesh.ranks()};
 }
 
@@ -112,7 +106,7 @@ void perturb(Out x, double size) { entrywise(x, Entrywise::Formula::pseudorandom
 
 Values zeros_like(In x) {
   Values zeros = unset_like(x);
-  zeros.array().zero(x.place().backend());
+  zeros.array().zero(x.place().memory());
   return zeros;
 }
 
@@ -127,7 +121,7 @@ Values with_ghosts(const FunctionSpace& space, In x) {
   const bool has_room = std::ssize(x.array()) == dofmap.size();
   Values whole(space, has_room ? x.array() : Array<double>(dofmap.size()), x.place());
   if (!has_room) set(whole, x);
-  update_ghosts(dofmap, whole.array(), x.place().module);
+  update_ghosts(dofmap, whole.array(), x.place().executor);
   return whole;
 }
 

@@ -13,12 +13,12 @@ namespace weakform::solver {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// The host, or a device with a module that holds the kernels of kernel/device_algebra.hpp.
+/// Where a vector's entries are worked on, and by which ranks.
 struct Place {
-  std::optional<device::Module> module = {};
+  Executor executor = {};
   Ranks ranks = {};
 
-  [[nodiscard]] Backend backend() const { return module ? Backend::cuda : Backend::openmp; }
+  [[nodiscard]] Memory memory() const { return executor.memory(); }
 };
 
 /// Where this form is assembled.

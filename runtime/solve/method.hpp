@@ -45,7 +45,7 @@ struct NewtonOutcome {
 };
 
 inline constexpr const char* linear_stage = "linear solver";
-inline const char* side_of(Backend where) { return where == Backend::cuda ? "device" : "host"; }
+inline const char* side_of(Memory where) { return where == Memory::device ? "device" : "host"; }
 
 /// One choice of Krylov method, preconditioner and line search, for one SystemMatrix, whose values it
 /// follows.

@@ -113,8 +113,8 @@ Method& MethodChain::current() {
 
 Stages MethodChain::stages() const {
   Stages stages = method_ ? method_->stages() : Stages{};
-  stages["assembly"] = side_of(system_.assembly().backend);
-  stages["residuals"] = side_of(system_.place().backend());
+  stages["assembly"] = side_of(system_.assembly().backend == Backend::cuda ? Memory::device : Memory::host);
+  stages["residuals"] = side_of(system_.place().memory());
   return stages;
 }
 

@@ -98,8 +98,8 @@ void Operator::multiply(const Array<double>& x, Array<double>& y) const {
 
 void Operator::multiply(std::span<const double> x, std::span<double> y) const {
   // The first is only read.
-  const Array<double> in({const_cast<double*>(x.data()), x.size()}, Backend::openmp);
-  Array<double> out(y, Backend::openmp);
+  const Array<double> in({const_cast<double*>(x.data()), x.size()}, Memory::host);
+  Array<double> out(y, Memory::host);
   multiply(in, out);
   static_cast<void>(out.read());
 }

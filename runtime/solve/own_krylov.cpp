@@ -105,7 +105,7 @@ class OwnKrylov : public Method {
   }
 
   [[nodiscard]] Stages stages() const override {
-    Stages stages{{linear_stage, side_of(system_.place().backend())}};
+    Stages stages{{linear_stage, side_of(system_.place().memory())}};
     preconditioner_->add_stages(stages);
     return stages;
   }

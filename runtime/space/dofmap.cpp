@@ -26,31 +26,31 @@ struct Slot {
   int stride;
 };
 
-struct Layout {
+struct CellSlots {
   std::vector<Slot> slots;
   /// How many blocks an entity of each dimension has.
   std::array<int, 4> per_entity = {};
   /// Whether turning an entity moves any block.
   bool permutes = false;
   /// Tells layouts apart that a mesh numbers differently.
-  std::string key;
+  std::vector<int> key;
 };
 
 /// Adds to the layout what the dofs' numbers depend on, besides the mesh.
-void describe_numbering(const Basis& basis, int stride, Layout& layout) {
-  layout.key += concat("[", stride, " x");
-  for (const auto& entities : basis.entity_dofs) layout.key += concat(" ", entities[0].size());
+void describe_numbering(const Basis& basis, int stride, CellSlots& layout) {
+  layout.key.push_back(-stride);
+  for (const auto& entities : basis.entity_dofs) layout.key.push_back(static_cast<int>(entities[0].size()));
   for (const auto& ways : basis.turned)
     for (const auto& way : ways)
       for (int function = 0; const TurnedDof dof : way) {
-        layout.key += concat(",", dof.position);
+        layout.key.push_back(dof.position);
         layout.permutes |= dof.position != function++;
       }
 }
 
-Layout layout_of(const Element& element) {
+CellSlots slots_of(const Element& element) {
   const int block_size = element.block_size();
-  Layout layout;
+  CellSlots layout;
   layout.slots.resize(element.num_dofs() / block_size);
   for (const Field& field : element.fields()) {
     const int stride = field.copies / block_size;
@@ -83,7 +83,7 @@ int way_of(std::span<const int> vertices, std::span<const std::int64_t> input_nu
 /// Calls `visit(entry, slot, turned)`, from several threads, for each entry of a dof map whose cell sees its
 /// entity turned. No simplex does, since its vertices ascend.
 template <class Visit>
-void for_each_turned(const Mesh& mesh, const Layout& layout, Visit visit) {
+void for_each_turned(const Mesh& mesh, const CellSlots& layout, Visit visit) {
   if (is_simplex(mesh.cell())) return;
   const auto& entities = reference_cell(mesh.cell()).entities;
   const Connectivity cells = connectivity_of(mesh);
@@ -126,7 +126,7 @@ struct PerEntity {
 };
 
 /// Gives each entity its first block, in the order in which the cells first touch them.
-void number_by_first_touch(Index num_cells, const Layout& layout, std::array<PerEntity, 4>& entities) {
+void number_by_first_touch(Index num_cells, const CellSlots& layout, std::array<PerEntity, 4>& entities) {
   for_each_index(num_cells, [&](Index cell) {
     for (PerEntity& first_cell : entities)
       for (int e = 0; e < first_cell.per_cell; ++e) touch(first_cell.at(cell, e), cell);
@@ -159,10 +159,22 @@ void number_by_first_touch(Index num_cells, const Layout& layout, std::array<Per
 struct Numbering {
   std::shared_ptr<const Halo> halo;
   Array<Index> blocks;
+  Source source = {};
 };
 
+/// Shared for as long as any rank holds it. They let go at different times, and making it again takes them
+/// all.
+template <class Value, class Key, class Make>
+std::shared_ptr<const Value> shared_by_ranks(const Mesh& mesh, const Key& key, Make make) {
+  return mesh.source().shared<Value>(key, [&] {
+    auto value = std::make_shared<const Value>(make());
+    mesh.ranks().keep(value);
+    return value;
+  });
+}
+
 /// Entities take their blocks as the cells first touch them, so that dofs are as local as cells.
-Numbering number_blocks(const Mesh& mesh, const Element& element, const Layout& layout) {
+Numbering number_blocks(const Mesh& mesh, const Element& element, const CellSlots& layout) {
   const Index num_cells = mesh.num_cells();
   const int tdim = mesh.tdim();
   std::array<PerEntity, 4> entities;
@@ -205,7 +217,7 @@ bool normal_points_outward(Cell cell, int edge) {
 
 /// On a surface det J has no sign to say which way a cell faces, and the surface may not be orientable. So
 /// each flux is counted out of its edge's first cell and into the second.
-void orient_fluxes(const Mesh& mesh, const Layout& layout, std::span<signed char> signs) {
+void orient_fluxes(const Mesh& mesh, const CellSlots& layout, std::span<signed char> signs) {
   const auto facets = mesh.facets();
   const auto edges = mesh.entities(1).of_cell.read();
   const auto& ends = reference_cell(mesh.cell()).facets();
@@ -229,7 +241,7 @@ void orient_fluxes(const Mesh& mesh, const Layout& layout, std::span<signed char
   std::ranges::transform(as_owned, signs.begin(), [](double sign) { return static_cast<signed char>(sign); });
 }
 
-Array<signed char> signs_of(const Mesh& mesh, const Layout& layout) {
+Array<signed char> signs_of(const Mesh& mesh, const CellSlots& layout) {
   Array<signed char> signs(mesh.num_cells() * layout.slots.size());
   const auto all = signs.overwrite();
   for_each_index(std::ssize(all), [&](Offset entry) { all[entry] = 1; });
@@ -241,30 +253,32 @@ Array<signed char> signs_of(const Mesh& mesh, const Layout& layout) {
 
 DofMap make_dofmap(const Mesh& mesh, const Element& element) {
   const Activity timed("number dofs");
+  mesh.ranks().release_unused();
   if (element.cell() != mesh.cell())
     throw FormError("the element ", element.name(), " is for ", name_of(element.cell()),
                     " cells, but the mesh has ", name_of(mesh.cell()),
                     " cells. Give the element the mesh's cell.");
-  const Layout layout = layout_of(element);
+  const CellSlots layout = slots_of(element);
   const bool on_nodes = mesh.degree() == 1 && layout.per_entity == std::array{1, 0, 0, 0};
-  const auto numbering = mesh.derived<Numbering>("numbering " + layout.key, [&] {
+  const auto numbering = shared_by_ranks<Numbering>(mesh, layout.key, [&] {
     return on_nodes ? Numbering{mesh.node_halo(), mesh.cells()} : number_blocks(mesh, element, layout);
   });
   const Ownership count{numbering->halo->owned(), static_cast<Index>(numbering->halo->ghosts().size())};
   require_few_unknowns(Offset{count.local()} * element.block_size(), element);
-  return {.width = static_cast<int>(layout.slots.size()),
-          .block_size = element.block_size(),
-          .count = count,
-          .blocks = numbering->blocks,
-          .signs = element.needs_signs(mesh.gdim()) ? signs_of(mesh, layout) : Array<signed char>(),
-          .key = layout.key,
-          .halo = numbering->halo};
+  const Restriction restriction{
+      .width = static_cast<int>(layout.slots.size()),
+      .block_size = element.block_size(),
+      .count = count,
+      .blocks = numbering->blocks,
+      .signs = element.needs_signs(mesh.gdim()) ? signs_of(mesh, layout) : Array<signed char>(),
+      .numbering = numbering->source};
+  return {restriction, numbering->halo, {}, numbering};
 }
 
 }  // namespace
 
 std::shared_ptr<const DofMap> dofmap_of(const Mesh& mesh, const Element& element) {
-  return mesh.derived<DofMap>("dofmap " + element.signature(), [&] { return make_dofmap(mesh, element); });
+  return shared_by_ranks<DofMap>(mesh, element, [&] { return make_dofmap(mesh, element); });
 }
 
 }  // namespace weakform

@@ -116,8 +116,8 @@ std::vector<double> evaluate(const Function& function, const Samples& samples) {
     return transposed(evaluate_extended(function, samples.probes(from_inside)), count, components);
   }
 
-  const auto tables = mesh.derived<Tables>(
-      function.space().element().signature() + " at " + samples.space().element().signature(),
+  const auto tables = samples.space().dofmap().source.derived<Tables>(
+      std::pair(samples.space().path(), function.space().element()),
       [&] { return Tables(function.space(), samples.functionals().points); });
   std::vector<double> values(components * count);
   samples.for_each([&, value_at = Evaluator(function)](Index cell, int point, std::size_t sample) mutable {

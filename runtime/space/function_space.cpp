@@ -67,7 +67,6 @@ std::vector<double> FunctionSpace::dof_coordinates() const {
 }
 
 bool operator==(const FunctionSpace& a, const FunctionSpace& b) {
-  // A mesh has one dof map for each element.
   return a.state_->dofmap == b.state_->dofmap && a.path() == b.path();
 }
 

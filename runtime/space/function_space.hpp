@@ -4,7 +4,8 @@
 
 namespace weakform {
 
-/// An element on a mesh, or a part of such a space. Cheap to copy; equal if mesh, element and part are.
+/// An element on a mesh, or a part of such a space. A handle: its dof map is its identity, and owns
+/// the patterns and plans that are derived from it. Spaces of one mesh and element share theirs.
 class FunctionSpace {
  public:
   FunctionSpace(const Mesh& mesh, const Element& element);

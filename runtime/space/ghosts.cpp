@@ -5,18 +5,17 @@
 namespace weakform {
 namespace {
 
-void pack_on_device(const device::Module& module, const Array<double>& values, const Array<Index>& places,
+void pack_on_device(const Executor& executor, const Array<double>& values, const Array<Index>& places,
                     std::span<double> outgoing) {
   if (outgoing.empty()) return;
-  Array<double> packed(outgoing, Backend::openmp);
-  const kernel::Carry carry{std::ssize(outgoing),
-                            {1, values.read(Backend::cuda).data()},
-                            places.read(Backend::cuda).data(),
-                            nullptr,
-                            packed.overwrite(Backend::cuda).data(),
-                            nullptr};
-  const std::size_t blocks = (outgoing.size() + kernel::block_threads - 1) / kernel::block_threads;
-  module.launch("weakform_carry", {blocks, kernel::block_threads}, carry);
+  Array<double> packed(outgoing, Memory::host);
+  const kernel::CopyEntries copy{std::ssize(outgoing),
+                                 {1, values.read(Memory::device).data()},
+                                 places.read(Memory::device).data(),
+                                 nullptr,
+                                 packed.overwrite(Memory::device).data(),
+                                 nullptr};
+  executor.for_each(copy);
   static_cast<void>(packed.read());
 }
 
@@ -28,9 +27,9 @@ void GhostUpdate::start(const DofMap& dofmap, const Array<double>& values) {
   if (!halo.ranks().distributed() || std::ranges::any_of(under_way_, is_it)) return;
   const int width = dofmap.block_size;
   const auto pack = [&](std::span<double> outgoing) {
-    pack_on_device(*module_, values, halo.shared_values(width), outgoing);
+    pack_on_device(executor_, values, halo.shared_values(width), outgoing);
   };
-  under_way_.emplace_back(values, module_ && values.is_current_on_device()
+  under_way_.emplace_back(values, executor_.module() && values.is_current_on_device()
                                       ? halo.start(width, pack)
                                       : halo.start(values.read(), width));
 }
@@ -40,9 +39,8 @@ void GhostUpdate::finish() {
   under_way_.clear();
 }
 
-void update_ghosts(const DofMap& dofmap, const Array<double>& values,
-                   const std::optional<device::Module>& module) {
-  GhostUpdate update(module);
+void update_ghosts(const DofMap& dofmap, const Array<double>& values, const Executor& executor) {
+  GhostUpdate update(executor);
   update.start(dofmap, values);
   update.finish();
 }

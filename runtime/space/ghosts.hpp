@@ -2,8 +2,7 @@
 // own values have not changed could tell it the same of its neighbours'.
 #pragma once
 
-#include <optional>
-
+#include <weakform/runtime/device/executor.hpp>
 #include <weakform/runtime/parallel/halo.hpp>
 #include <weakform/runtime/space/function.hpp>
 
@@ -13,9 +12,8 @@ namespace weakform {
 /// nothing.
 class GhostUpdate {
  public:
-  /// With a module, an array that is on the device stays there, and only the values that others want come
-  /// back.
-  explicit GhostUpdate(std::optional<device::Module> module = {}) : module_(std::move(module)) {}
+  /// On a device, an array that is there stays there, and only the values that others want come back.
+  explicit GhostUpdate(const Executor& executor = {}) : executor_(executor.for_any_step()) {}
 
   /// Collective. An array that has been started before is left alone.
   void start(const DofMap& dofmap, const Array<double>& values);
@@ -23,13 +21,12 @@ class GhostUpdate {
   void finish();
 
  private:
-  std::optional<device::Module> module_;
+  Executor executor_;
   std::vector<std::pair<Array<double>, Halo::Transfer>> under_way_;
 };
 
 /// Collective. Starts and finishes at once.
-void update_ghosts(const DofMap& dofmap, const Array<double>& values,
-                   const std::optional<device::Module>& module = {});
+void update_ghosts(const DofMap& dofmap, const Array<double>& values, const Executor& executor = {});
 inline void update_ghosts(const Function& function) {
   update_ghosts(function.space().dofmap(), function.values());
 }

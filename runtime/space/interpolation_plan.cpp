@@ -74,8 +74,7 @@ InterpolationPlan plan_from_cells(const FunctionSpace& space, Index count, CellO
 }  // namespace
 
 std::shared_ptr<const InterpolationPlan> interpolation_plan(const FunctionSpace& space) {
-  const std::string key = "interpolation " + space.whole().element().signature() + join(space.path());
-  return space.mesh().derived<InterpolationPlan>(key, [&] {
+  return space.dofmap().source.derived<InterpolationPlan>(space.path(), [&] {
     InterpolationPlan plan =
         plan_from_cells(space, space.mesh().num_cells(), std::identity(), [](Index) { return true; });
     plan.whole = space.path().empty();

@@ -45,9 +45,8 @@ Functionals functionals_of(const Mesh& mesh, const Element& element) {
 Samples::Samples(const FunctionSpace& space, const InterpolationPlan& plan)
     : space_(space),
       plan_(plan),
-      functionals_(
-          space.mesh().derived<Functionals>("functionals " + space.element().signature(),
-                                            [&] { return functionals_of(space.mesh(), space.element()); })),
+      functionals_(space.dofmap().source.derived<Functionals>(
+          space.path(), [&] { return functionals_of(space.mesh(), space.element()); })),
       cells_(plan.cells.read()),
       starts_(cells_.size() + 1) {
   const auto& terms = functionals_->terms;

@@ -45,9 +45,10 @@ T __ldg(const T* address) {
   return *address;
 }
 
-inline double atomicAdd(double* address, double value) {
+template <class T>
+T atomicAdd(T* address, T value) {
   ++emulator_atomics;
-  const double old = *address;
+  const T old = *address;
   *address += value;
   return old;
 }

@@ -45,7 +45,7 @@ class EigenMethod : public Method {
     return concat(ksp_type_ == "preonly" ? "" : ksp_type_ + " with ", pc_type_, " (Eigen)");
   }
 
-  [[nodiscard]] Stages stages() const override { return {{linear_stage, side_of(Backend::openmp)}}; }
+  [[nodiscard]] Stages stages() const override { return {{linear_stage, side_of(Memory::host)}}; }
 
   int solve(In b, Out x, double sufficient) override {
     if (assemblies_ != system_.assemblies()) {

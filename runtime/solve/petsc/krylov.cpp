@@ -12,7 +12,7 @@ OwnedNullSpace near_null_space(std::vector<Values> modes) {
   std::vector<OwnedVec> copies;
   std::vector<Vec> vectors;
   for (const Values& mode : orthonormalise(std::move(modes))) {
-    const OwnedVec borrowed = lend(mode, Backend::openmp);
+    const OwnedVec borrowed = lend(mode, Memory::host);
     check(VecDuplicate(borrowed, copies.emplace_back().out()));
     check(VecCopy(borrowed, copies.back()));
     vectors.push_back(copies.back());
@@ -105,7 +105,7 @@ bool factorises_on_host(const OptionSet& options) {
 
 Krylov::Krylov(const AssembledMatrix& system, const OptionSet& options)
     : system_(system),
-      memory_(factorises_on_host(options) ? Backend::openmp : reachable_memory(system.place())),
+      memory_(factorises_on_host(options) ? Memory::host : reachable_memory(system.place())),
       matrix_(as_aij(system.matrix(), memory_)) {
   const FunctionSpace& space = system.space();
   PC pc = create_ksp(options);

@@ -20,7 +20,7 @@ class Krylov {
   [[nodiscard]] Mat matrix() const { return *matrix_.matrix; }
   [[nodiscard]] KSP ksp() const { return ksp_; }
   /// Where PETSc has its matrix and vectors.
-  [[nodiscard]] Backend memory() const { return memory_; }
+  [[nodiscard]] Memory memory() const { return memory_; }
   [[nodiscard]] std::string name() const;
   [[nodiscard]] Stages stages() const;
 
@@ -36,7 +36,7 @@ class Krylov {
 
   const SystemMatrix& system_;
   int assemblies_ = system_.assemblies();
-  Backend memory_;
+  Memory memory_;
   /// Null for an assembled matrix.
   std::unique_ptr<MatrixFreePreconditioner> preconditioner_;
   AijMatrix matrix_;

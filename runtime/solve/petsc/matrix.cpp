@@ -23,7 +23,7 @@ void finish_assembly(Mat matrix) {
   check(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
 }
 
-AijMatrix share(const Matrix& A, Backend where) {
+AijMatrix share(const Matrix& A, Memory where) {
   struct Shared {
     ScalarPattern pattern;
     /// On a device, PETSc copies the values here whenever a method wants them on the host.
@@ -32,7 +32,7 @@ AijMatrix share(const Matrix& A, Backend where) {
     OwnedMat matrix = {};
   };
   const auto shared = std::make_shared<Shared>(
-      Shared{A.scalar_pattern(), where == Backend::cuda ? Array<double>(A.values().read()) : A.values()});
+      Shared{A.scalar_pattern(), where == Memory::device ? Array<double>(A.values().read()) : A.values()});
   OwnedMat& matrix = shared->matrix;
   const Index size = A.owned_shape()[0];
   // PETSc's signature allows writing, which solving never does.
@@ -41,7 +41,7 @@ AijMatrix share(const Matrix& A, Backend where) {
                                   const_cast<Index*>(shared->pattern.columns.read().data()),
                                   const_cast<double*>(shared->on_host.read().data()), matrix.out()));
   check(MatSetBlockSize(matrix, A.trial_space().dofmap().block_size));
-  if (where == Backend::cuda) {
+  if (where == Memory::device) {
     A.values() = Array<double>({cuda::move_to_device(matrix), A.values().size()}, where, shared);
   } else {
     shared->product = use_our_product(matrix, matrix, A);
@@ -50,8 +50,9 @@ AijMatrix share(const Matrix& A, Backend where) {
   const auto values_changed = [A, where, shared] {
     // Reading brings the values to the address that PETSc has.
     const double* const ours = A.values().read(where).data();
-    const double* const theirs = (where == Backend::cuda ? cuda::mark_written : mark_written)(shared->matrix);
-    if (where != Backend::cuda) finish_assembly(shared->matrix);
+    const double* const theirs =
+        (where == Memory::device ? cuda::mark_written : mark_written)(shared->matrix);
+    if (where != Memory::device) finish_assembly(shared->matrix);
     if (ours != theirs) internal_error("PETSc has moved the values of a matrix that it shares");
   };
   return {{shared, &matrix}, values_changed};
@@ -126,7 +127,7 @@ class SplitMatrix {
 
 }  // namespace
 
-AijMatrix as_aij(const Matrix& A, Backend where) {
+AijMatrix as_aij(const Matrix& A, Memory where) {
   if (!A.test_space().mesh().ranks().distributed()) return share(A, where);
   const auto split = std::make_shared<SplitMatrix>(A);
   return {{split, &split->matrix}, [split] { split->values_changed(); }};

@@ -13,6 +13,6 @@ struct AijMatrix {
 
 /// On one process it has the same memory for its values as `A` has at `where`. On a device that memory is
 /// PETSc's, and `A` is moved into it. Under MPI, PETSc wants the ghosts' columns apart, and gets a copy.
-AijMatrix as_aij(const Matrix& A, Backend where);
+AijMatrix as_aij(const Matrix& A, Memory where);
 
 }  // namespace weakform::solver::petsc

@@ -6,7 +6,7 @@
 namespace weakform::solver::petsc {
 namespace {
 
-Backend memory_of(PetscMemType type) { return PetscMemTypeHost(type) ? Backend::openmp : Backend::cuda; }
+Memory memory_of(PetscMemType type) { return PetscMemTypeHost(type) ? Memory::host : Memory::device; }
 
 Values values_on(Vec vector, double* data, PetscMemType type, const Place& place) {
   PetscInt size = 0;
@@ -50,12 +50,13 @@ PetscErrorCode shell_destroy(Mat matrix) {
 
 }  // namespace
 
-Backend reachable_memory(const Place& place) {
-  return place.module && !place.ranks.distributed() && cuda::start() ? Backend::cuda : Backend::openmp;
+Memory reachable_memory(const Place& place) {
+  return place.executor.module() && !place.ranks.distributed() && cuda::start() ? Memory::device
+                                                                                : Memory::host;
 }
 
-OwnedVec lend(In values, Backend where) {
-  const auto create = where == Backend::cuda ? cuda::create_vector : VecCreateSeqWithArray;
+OwnedVec lend(In values, Memory where) {
+  const auto create = where == Memory::device ? cuda::create_vector : VecCreateSeqWithArray;
   const auto size = static_cast<PetscInt>(values.size());
   const double* const data = values.array().read(where).data();
   OwnedVec vector;
@@ -65,7 +66,7 @@ OwnedVec lend(In values, Backend where) {
   return vector;
 }
 
-void lend(Out values, Backend where, const std::function<void(Vec)>& use) {
+void lend(Out values, Memory where, const std::function<void(Vec)>& use) {
   values.array().modify(where);
   const OwnedVec vector = lend(values, where);
   use(vector);
@@ -96,14 +97,14 @@ void overwrite(Vec vector, const Place& place, const std::function<void(Out)>& u
 OwnedMat make_shell(Shell shell) {
   const auto [rows, columns] = shell.owned_shape;
   MPI_Comm comm = communicator_of(shell.place.ranks);
-  const Backend where = reachable_memory(shell.place);
+  const Memory where = reachable_memory(shell.place);
   OwnedMat matrix;
   check(MatCreateShell(comm, rows, columns, PETSC_DETERMINE, PETSC_DETERMINE, new Shell(std::move(shell)),
                        matrix.out()));
   set_operation(MatShellSetOperation, matrix, MATOP_DESTROY, shell_destroy);
   set_operation(MatShellSetOperation, matrix, MATOP_MULT, shell_multiply);
   set_operation(MatShellSetOperation, matrix, MATOP_GET_DIAGONAL, shell_diagonal);
-  if (where == Backend::cuda) check(MatShellSetVecType(matrix, VECCUDA));
+  if (where == Memory::device) check(MatShellSetVecType(matrix, VECCUDA));
   return matrix;
 }
 

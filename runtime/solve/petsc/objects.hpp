@@ -19,12 +19,12 @@ inline MPI_Comm communicator_of(const Ranks& ranks) {
 
 /// Where PETSc can work on data that is at this place: there, if it was built for it and is on one process,
 /// or else on the host.
-Backend reachable_memory(const Place& place);
+Memory reachable_memory(const Place& place);
 
 /// A vector on values that must outlive it, for PETSc to read.
-OwnedVec lend(In values, Backend where);
+OwnedVec lend(In values, Memory where);
 /// Calls `use` with such a vector, for PETSc to change.
-void lend(Out values, Backend where, const std::function<void(Vec)>& use);
+void lend(Out values, Memory where, const std::function<void(Vec)>& use);
 
 /// Calls `use` on the values of PETSc's vector, wherever it keeps them, to work on them at `place`.
 void read(Vec vector, const Place& place, const std::function<void(In)>& use);

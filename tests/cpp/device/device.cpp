@@ -72,7 +72,7 @@ Array<double> counting(int count) {
 
 void launch(const char* kernel, const device::Grid& grid, const Array<double>& in, Array<double>& out) {
   kernels().launch(kernel, grid,
-                   Arguments{in.read(Backend::cuda).data(), out.modify(Backend::cuda).data(),
+                   Arguments{in.read(Memory::device).data(), out.modify(Memory::device).data(),
                              static_cast<int>(in.size())});
   out.publish();
 }
@@ -106,7 +106,7 @@ TEST_CASE("kernels have tables, elementary functions, barriers, shared memory an
   launch("reverse", {1, 1024, sizeof(double) * in.size()}, in, out);
   CHECK(std::equal(in.read().begin(), in.read().end(), out.read().rbegin()));
 
-  out.zero(Backend::cuda);
+  out.zero(Memory::device);
   launch("sum", {28, 256}, in, out);
   CHECK(out.read()[0] == 7000.0 * 6999 / 2);
 }
@@ -157,9 +157,9 @@ TEST_CASE("an array moves only when it is read where it is stale") {
   CHECK(b.read()[0] == 2);
   CHECK(b.read()[9] == 72);
   CHECK(moved_by([&] {
-          a.zero(Backend::cuda);
+          a.zero(Memory::device);
           a.overwrite();
-          a.zero(Backend::cuda);
+          a.zero(Memory::device);
         }) == std::pair(0, 0));
   CHECK(a.read()[9] == 0);
 }
@@ -173,7 +173,7 @@ TEST_CASE("a view stays current, and what is written to it is seen") {
       launch("twice", {1, 32}, a, a);
       CHECK(view[1] == 2 * value);
     }
-    a.zero(Backend::cuda);
+    a.zero(Memory::device);
     CHECK(view[1] == 0);
     Array<double> b(4);
     launch("twice", {1, 32}, counting(4), b);
@@ -195,7 +195,7 @@ TEST_CASE("an array's version changes whenever its contents may have") {
   Array<double> a = counting(4);
   std::uint64_t seen = a.version();
   const auto changed = [&] { return std::exchange(seen, a.version()) != a.version(); };
-  CHECK(a.read(Backend::cuda).size() == 4);
+  CHECK(a.read(Memory::device).size() == 4);
   CHECK(!changed());
   launch("twice", {1, 32}, a, a);
   CHECK(changed());
@@ -224,16 +224,16 @@ TEST_CASE("a view changes the version only if something is written through it") 
   CHECK(a.view(3)[2] == -2);
   const std::uint64_t second = a.version();
   CHECK(second != first);
-  CHECK(a.read(Backend::cuda).size() == 4);
+  CHECK(a.read(Memory::device).size() == 4);
   a.view(3)[2] = 2;
   CHECK(a.version() != second);
 }
 
 TEST_CASE("arrays may be empty, or large enough to be copied in pieces") {
   Array<double> none;
-  none.zero(Backend::cuda);
+  none.zero(Memory::device);
   CHECK(none.read().data() == nullptr);
-  CHECK(none.read(Backend::cuda).data() == nullptr);
+  CHECK(none.read(Memory::device).data() == nullptr);
 
   const Array<double> large = counting(1'000'003);
   Array<double> copy(large.size());

@@ -52,7 +52,7 @@ device::Module kernel_of(const std::string& body, int architecture = 90) {
 void run(const std::string& body, const device::Grid& grid = {1, 1}) {
   Array<double> x(3);
   x.zero();
-  kernel_of(body).launch("k", grid, x.modify(Backend::cuda).data());
+  kernel_of(body).launch("k", grid, x.modify(Memory::device).data());
   std::cerr << join(x.read(), " ");
 }
 
@@ -94,7 +94,7 @@ TEST_CASE("host and device cannot reach each other's memory") {
 TEST_CASE("memory starts poisoned") {
   CHECK(outcome([] {
           Array<double> x(2);
-          x.overwrite(Backend::cuda);
+          x.overwrite(Memory::device);
           std::cerr << join(x.read(), " ");
         }) == "nan nan");
   CHECK(outcome_of(R"(__shared__ double fixed; extern __shared__ double dynamic[];

@@ -146,7 +146,7 @@ CompiledForm compile_within(const Case& c, const std::vector<LoweredIntegral>& i
     for (const SymbolPtr& symbol : integrand.coefficients)
       kernel.coefficients.push_back(function_of(*symbol));
     for (const SymbolPtr& symbol : integrand.constants) kernel.constants.push_back(constant_of(*symbol));
-    compiled.integrals.push_back({integrand.entity, tags, kernel});
+    compiled.integrals.push_back({integrand.entity, tags, kernel, joined_fields(integrand)});
   }
   return compiled;
 }

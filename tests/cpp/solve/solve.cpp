@@ -72,7 +72,7 @@ TEST_CASE("a system is assembled into a solver's device memory and judged there,
   // What PETSc's aijcusparse matrix does.
   const auto theirs = std::make_shared<device::Buffer>(A.values().size() * sizeof(double));
   A.values() =
-      Array<double>({static_cast<double*>(theirs->data()), A.values().size()}, Backend::cuda, theirs);
+      Array<double>({static_cast<double*>(theirs->data()), A.values().size()}, Memory::device, theirs);
 
   const Values x = irregular(p.V.dim(), system->place());
   Values b = zeros_like(x), r = unset_like(x);

@@ -57,8 +57,8 @@ TEST_CASE("spaces share what they can") {
   CHECK(FunctionSpace(mesh, "Q", 1, {3}).dofmap().blocks.shares_with(mesh.cells()));
   const FunctionSpace scalar(mesh, "Q", 3), tensor(mesh, "Q", 3, {3, 3});
   CHECK(scalar.dofmap().blocks.shares_with(tensor.dofmap().blocks));
-  CHECK(scalar.dofmap().key == tensor.dofmap().key);
-  CHECK(scalar.dofmap().key != FunctionSpace(mesh, "DG", 3).dofmap().key);
+  CHECK(scalar.dofmap().numbering == tensor.dofmap().numbering);
+  CHECK(scalar.dofmap().numbering != FunctionSpace(mesh, "DG", 3).dofmap().numbering);
   CHECK(scalar.dofmap().signs.empty());
   CHECK(scalar == tensor.sub(4).collapse());
   CHECK(scalar != tensor.sub(4));
