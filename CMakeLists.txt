@@ -30,8 +30,10 @@ function(weakform_library name)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/weakform)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${name} ${PROJECT_BINARY_DIR}/include/weakform/${name} SYMBOLIC)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/runtime/(solve/petsc|solve/eigen|parallel/mpi)/")  # see cmake/solver_libraries.cmake
-  add_library(weakform_${name} SHARED ${sources})
+  list(FILTER sources EXCLUDE REGEX "/runtime/(solve/petsc|solve/eigen|comm/mpi|partition/mpi)/")  # see cmake/solver_libraries.cmake
+  set(kind ${ARGN} SHARED)
+  list(GET kind 0 kind)
+  add_library(weakform_${name} ${kind} ${sources})
   add_library(weakform::${name} ALIAS weakform_${name})
   weakform_unity(weakform_${name})
   target_include_directories(weakform_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
@@ -63,6 +65,9 @@ weakform_library(bridge)
 target_link_libraries(weakform_bridge PUBLIC weakform_compiler weakform_runtime PRIVATE OpenMP::OpenMP_CXX)
 
 if(WEAKFORM_PYTHON)
+  # What `weakform bench` measures with.
+  weakform_library(bench STATIC)
+  target_link_libraries(weakform_bench PUBLIC weakform_bridge PRIVATE OpenMP::OpenMP_CXX)
   add_subdirectory(python)
 endif()
 

@@ -7,7 +7,7 @@
 #include <weakform/bridge/number_roles.hpp>
 #include <weakform/compiler/fork.hpp>
 #include <weakform/core/activity.hpp>
-#include <weakform/runtime/parallel/ranks.hpp>
+#include <weakform/runtime/comm/ranks.hpp>
 
 namespace weakform {
 namespace {

@@ -7,11 +7,11 @@
 #include <weakform/compiler/language/transform.hpp>
 #include <weakform/core/error.hpp>
 #include <weakform/core/names.hpp>
+#include <weakform/runtime/comm/halo.hpp>
 #include <weakform/runtime/io/read_mesh.hpp>
 #include <weakform/runtime/io/write.hpp>
 #include <weakform/runtime/mesh/builtin.hpp>
-#include <weakform/runtime/parallel/distribute.hpp>
-#include <weakform/runtime/parallel/halo.hpp>
+#include <weakform/runtime/mesh/distribute.hpp>
 #include <weakform/runtime/solve/operator.hpp>
 #include <weakform/runtime/solve/solve.hpp>
 

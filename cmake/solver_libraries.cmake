@@ -1,8 +1,8 @@
 # Adds Eigen, and PETSc and its MPI if they are found, to the runtime. Only their own folders see their headers.
 
-function(weakform_runtime_part folder)
-  cmake_path(GET folder FILENAME name)
-  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/${folder}/*.cpp)
+# Builds the runtime's folders of this name.
+function(weakform_runtime_part name)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/*/${name}/*.cpp)
   add_library(weakform_${name} OBJECT ${sources})
   weakform_unity(weakform_${name})
   target_link_libraries(weakform_${name} PRIVATE weakform_core OpenMP::OpenMP_CXX ${ARGN})
@@ -11,7 +11,7 @@ endfunction()
 
 # The suffix is where pip's copy is.
 find_package(Eigen3 REQUIRED NO_MODULE PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
-weakform_runtime_part(solve/eigen Eigen3::Eigen)
+weakform_runtime_part(eigen Eigen3::Eigen)
 target_compile_definitions(weakform_eigen PRIVATE WEAKFORM_EIGEN_VERSION="${Eigen3_VERSION}")
 
 find_package(PkgConfig)
@@ -24,11 +24,11 @@ if(TARGET PkgConfig::PETSC)
   if(NOT without_mpi)
     find_package(MPI REQUIRED COMPONENTS C)
     target_link_libraries(PkgConfig::PETSC INTERFACE MPI::MPI_C)
-    weakform_runtime_part(parallel/mpi PkgConfig::PETSC)
+    weakform_runtime_part(mpi PkgConfig::PETSC)
   endif()
-  weakform_runtime_part(solve/petsc PkgConfig::PETSC)
+  weakform_runtime_part(petsc PkgConfig::PETSC)
 endif()
 set_property(SOURCE runtime/solve/libraries.cpp PROPERTY COMPILE_DEFINITIONS
              WEAKFORM_HAS_PETSC=$<TARGET_EXISTS:weakform_petsc>)
-set_property(SOURCE runtime/parallel/ranks.cpp runtime/parallel/partition_scattered.cpp PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE runtime/comm/ranks.cpp runtime/partition/scattered.cpp PROPERTY COMPILE_DEFINITIONS
              WEAKFORM_HAS_MPI=$<TARGET_EXISTS:weakform_mpi>)

@@ -4,7 +4,7 @@ find_package(pybind11 CONFIG REQUIRED)
 file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${bindings})
 weakform_unity(_core)
-target_link_libraries(_core PRIVATE weakform::bridge OpenMP::OpenMP_CXX)
+target_link_libraries(_core PRIVATE weakform::bench OpenMP::OpenMP_CXX)
 target_compile_definitions(_core PRIVATE WEAKFORM_VERSION="${PROJECT_VERSION}")
 # Nothing here is a loop, and more optimisation only slows the build.
 target_compile_options(_core PRIVATE -Os)

@@ -8,7 +8,7 @@ endfunction()
 list(TRANSFORM CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -extra-arg=-idirafter OUTPUT_VARIABLE includes)
 
 set(all_sources)
-foreach(folder core runtime compiler bridge python tests examples)
+foreach(folder core runtime compiler bridge bench python tests examples)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/${folder}/*.[ch]pp)
   list(FILTER sources EXCLUDE REGEX "/build[^/]*/")
   list(APPEND all_sources ${sources})
@@ -17,8 +17,8 @@ weakform_linter(clang-format clang-format --dry-run --Werror ${all_sources})
 
 find_program(WEAKFORM_RUN_CLANG_TIDY NAMES run-clang-tidy run-clang-tidy.py)
 # In a unity build the sources are included by files in the build folder, and so count as headers.
-set(ours "/weakform/(core|runtime|compiler|bridge)/|^${PROJECT_SOURCE_DIR}/(core|runtime|compiler|bridge|python|tests)/")
-foreach(folder core runtime compiler bridge python tests)
+set(ours "/weakform/(core|runtime|compiler|bridge|bench)/|^${PROJECT_SOURCE_DIR}/(core|runtime|compiler|bridge|bench|python|tests)/")
+foreach(folder core runtime compiler bridge bench python tests)
   string(REPLACE runtime "(runtime|eigen|petsc|mpi)" targets ${folder})
   weakform_linter(clang-tidy/${folder} ${WEAKFORM_RUN_CLANG_TIDY} -j 1 -quiet -p ${PROJECT_BINARY_DIR} ${includes}
                   -config-file .clang-tidy -header-filter ${ours} "^${PROJECT_SOURCE_DIR}/${folder}/"

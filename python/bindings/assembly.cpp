@@ -2,7 +2,7 @@
 // plans, device copies and PETSc objects that they touch are shared without locks.
 #include <weakform/bridge/norms.hpp>
 #include <weakform/core/names.hpp>
-#include <weakform/runtime/parallel/ranks.hpp>
+#include <weakform/runtime/comm/ranks.hpp>
 #include <weakform/runtime/solve/operator.hpp>
 #include <weakform/runtime/solve/solve.hpp>
 

@@ -1,8 +1,8 @@
 // What `weakform bench` measures, counts and simulates.
-#include <weakform/bridge/bench/cost.hpp>
-#include <weakform/bridge/bench/limits.hpp>
-#include <weakform/bridge/bench/sample.hpp>
-#include <weakform/bridge/bench/traffic.hpp>
+#include <weakform/bench/cost.hpp>
+#include <weakform/bench/limits.hpp>
+#include <weakform/bench/sample.hpp>
+#include <weakform/bench/traffic.hpp>
 #include <weakform/core/names.hpp>
 #include <weakform/runtime/mesh/ordering.hpp>
 

@@ -1,7 +1,7 @@
 // Meshes, spaces, functions and conditions. Arrays cross flat, and Python gives them their shapes.
 #include <numeric>
-#include <weakform/runtime/parallel/distribute.hpp>
-#include <weakform/runtime/parallel/halo.hpp>
+#include <weakform/runtime/comm/halo.hpp>
+#include <weakform/runtime/mesh/distribute.hpp>
 
 #include <weakform/bridge/bridge.hpp>
 #include <weakform/core/error.hpp>

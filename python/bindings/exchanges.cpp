@@ -1,5 +1,5 @@
 // What `weakform bench` measures under mpirun.
-#include <weakform/bridge/bench/exchange.hpp>
+#include <weakform/bench/exchange.hpp>
 
 #include "bindings.hpp"
 

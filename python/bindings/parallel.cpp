@@ -1,6 +1,6 @@
 // The ranks of the job.
-#include <weakform/runtime/parallel/exit.hpp>
-#include <weakform/runtime/parallel/halo.hpp>
+#include <weakform/runtime/comm/exit.hpp>
+#include <weakform/runtime/comm/halo.hpp>
 
 #include "bindings.hpp"
 

@@ -1,6 +1,6 @@
 // Partitions, and the models of their exchanges.
-#include <weakform/runtime/parallel/partition_report.hpp>
-#include <weakform/runtime/parallel/partition_weights.hpp>
+#include <weakform/runtime/partition/report.hpp>
+#include <weakform/runtime/partition/weights.hpp>
 #include <weakform/runtime/space/function.hpp>
 
 #include "bindings.hpp"

@@ -1,5 +1,5 @@
-#include <weakform/runtime/parallel/ranks.hpp>
-#include <weakform/runtime/picture/tessellation.hpp>
+#include <weakform/runtime/comm/ranks.hpp>
+#include <weakform/runtime/io/output/tessellation.hpp>
 
 #include "bindings.hpp"
 

@@ -1,6 +1,6 @@
 // The local tensors, end to end, are the values of a matrix assembled as if no two cells shared a dof.
 #include <weakform/runtime/assembly/element_tensors.hpp>
-#include <weakform/runtime/parallel/halo.hpp>
+#include <weakform/runtime/comm/halo.hpp>
 
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/assembly/assembler.hpp>

@@ -2,9 +2,9 @@
 
 #include <weakform/core/activity.hpp>
 #include <weakform/core/error.hpp>
+#include <weakform/runtime/comm/halo.hpp>
 #include <weakform/runtime/kernel/constrain.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
-#include <weakform/runtime/parallel/halo.hpp>
 
 namespace weakform {
 

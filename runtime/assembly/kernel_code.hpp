@@ -1,7 +1,7 @@
 #pragma once
 
+#include <weakform/runtime/comm/ranks.hpp>
 #include <weakform/runtime/device/executor.hpp>
-#include <weakform/runtime/parallel/ranks.hpp>
 
 namespace weakform {
 

@@ -8,7 +8,6 @@
 #include <weakform/core/activity.hpp>
 #include <weakform/runtime/assembly/patch_tables.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
-#include <weakform/runtime/space/first_touch.hpp>
 
 namespace weakform {
 namespace {
@@ -119,33 +118,39 @@ PatchPlan cut_into_patches(const PatchProblem& problem, std::vector<kernel::Batc
   return {items.select(order), std::move(patches)};
 }
 
-/// The first patch to reach each row of blocks, or the number of patches if none does.
-Unset<Index> owners_of_rows(const PatchPlan& plan, const Restriction& test, int lanes) {
-  const auto count = static_cast<Index>(plan.patches.size());
-  Unset<Index> owners = filled(test.count.local(), count);
+RowOwners owners_of_rows(const PatchPlan& plan, const Restriction& test, int lanes) {
+  RowOwners owners(test.count.local());
   const ItemBlocks rows_of(plan.items, test);
 #pragma omp parallel for schedule(static) if (plan.items.count > worth_threads)
-  for (Index p = 0; p < count; ++p) {
+  for (Index p = 0; p < std::ssize(plan.patches); ++p) {
     const kernel::Patch& patch = plan.patches[p];
     for (Offset item = patch.first; item < patch.first + Offset{patch.num_batches} * lanes; ++item)
-      for (int i = 0; i < rows_of.per_item(); ++i) touch(owners[rows_of(item, i)], p);
+      for (int i = 0; i < rows_of.per_item(); ++i) owners.reach(rows_of(item, i), p);
   }
   return owners;
 }
 
-std::vector<kernel::Stretch> untouched_values(std::span<const Index> owners, Index nobody,
-                                              const TensorShape& tensor) {
-  constexpr Offset longest = 1 << 16;  // so that threads can share them
-  std::vector<kernel::Stretch> stretches;
-  for (const Index row :
-       indices_where(static_cast<Index>(owners.size()), [&](Index i) { return owners[i] == nobody; })) {
-    const Offset start = tensor.start_of(row);
-    if (stretches.empty() || stretches.back().position + stretches.back().count != start ||
-        stretches.back().count > longest)
-      stretches.push_back({start, 0});
-    stretches.back().count += tensor.start_of(row + 1) - start;
+/// All that is in no patch's fresh rows.
+std::vector<kernel::Stretch> untouched_values(const PatchPlan& plan, const PatchProblem& problem) {
+  const kernel::PatchShape& kernel = problem.kernel;
+  const int unit = kernel.num_parts == 0 || kernel.by_fields ? 1 : kernel.parts[0].block_values();
+  std::vector<kernel::Stretch> fresh{{problem.tensor.start_of(problem.tensor.test->count.local()), 0}};
+  Offset total = 0;
+  for (const kernel::Patch& patch : plan.patches)
+    for (const kernel::Stretch& stretch : std::span(patch.fresh, patch.num_fresh))
+      total += stretch.count * unit;
+  if (total == fresh[0].position) return {};
+
+  for (const kernel::Patch& patch : plan.patches)
+    fresh.insert(fresh.end(), patch.fresh, patch.fresh + patch.num_fresh);
+  std::ranges::sort(fresh, {}, &kernel::Stretch::position);
+  constexpr Offset longest = 1 << 20;  // so that threads can share them
+  std::vector<kernel::Stretch> gaps;
+  for (Offset next = 0; const auto& [position, count] : fresh) {
+    for (; next < position; next += longest) gaps.push_back({next, std::min(longest, position - next)});
+    next = position + count * unit;
   }
-  return stretches;
+  return gaps;
 }
 
 PatchPlan make_patch_plan(const PatchProblem& problem) {
@@ -154,11 +159,8 @@ PatchPlan make_patch_plan(const PatchProblem& problem) {
   std::vector<kernel::BatchHead> heads;
   PatchPlan plan = cut_into_patches(problem, heads);
   const auto count = static_cast<Index>(plan.patches.size());
-  Unset<Index> owners;
-  if (problem.tensor.test) {
-    owners = owners_of_rows(plan, *problem.tensor.test, kernel.lanes);
-    plan.untouched = untouched_values(owners, count, problem.tensor);
-  }
+  const RowOwners owners =
+      problem.tensor.test ? owners_of_rows(plan, *problem.tensor.test, kernel.lanes) : RowOwners(0);
   if (const auto& [test, trial, sparsity] = problem.tensor; sparsity)
     plan.visit = {plan.items.cells_per_item * trial->width, test->block_size, trial->block_size};
 
@@ -182,6 +184,7 @@ PatchPlan make_patch_plan(const PatchProblem& problem) {
           workspace, tables.make(p, plan.patches[p], plan.foreign[p], plan.memory[omp_get_thread_num()]));
   }
   plan.workspace_values = workspace;
+  if (problem.tensor.test) plan.untouched = untouched_values(plan, problem);
   return plan;
 }
 

@@ -18,7 +18,7 @@ Index most_blocks(const PatchProblem& problem) {
 }  // namespace
 
 PatchTables::PatchTables(const PatchProblem& problem, const PatchPlan& plan,
-                         std::span<const kernel::BatchHead> heads, std::span<const Index> owners)
+                         std::span<const kernel::BatchHead> heads, const RowOwners& owners)
     : kernel_(problem.kernel),
       tensor_(problem.tensor),
       lanes_(kernel_.lanes),

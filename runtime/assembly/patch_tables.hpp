@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weakform/runtime/assembly/patch_plan.hpp>
+#include <weakform/runtime/space/first_touch.hpp>
 
 namespace weakform {
 
@@ -13,21 +14,36 @@ class SparseNumbers {
     if (!numbers_) throw std::bad_alloc();
   }
   SparseNumbers(const SparseNumbers& other) : SparseNumbers(other.count_) {}
+  SparseNumbers(SparseNumbers&&) = default;
   SparseNumbers& operator=(const SparseNumbers&) = delete;
 
-  int& operator[](Index i) { return numbers_.get()[i]; }
+  int& operator[](Index i) const { return numbers_.get()[i]; }
 
  private:
   std::size_t count_;
   std::unique_ptr<int, void (*)(void*)> numbers_;
 };
 
+/// The first patch to reach each row of blocks. A small region costs little, however many rows there are.
+class RowOwners {
+ public:
+  explicit RowOwners(std::size_t rows) : shifted_(rows) {}
+
+  /// From any threads, in any order.
+  void reach(Index row, Index patch) { touch(shifted_[row], patch + shift); }
+  Index operator[](Index row) const { return shifted_[row] - shift; }
+
+ private:
+  /// So that zero is later than any patch.
+  static constexpr Index shift = -std::numeric_limits<Index>::max();
+  SparseNumbers shifted_;
+};
+
 /// Makes the tables of one patch after another. Each thread needs its own copy.
 class PatchTables {
  public:
-  /// `owners` has the first patch to reach each row of blocks.
   PatchTables(const PatchProblem& problem, const PatchPlan& plan, std::span<const kernel::BatchHead> heads,
-              std::span<const Index> owners);
+              const RowOwners& owners);
 
   /// Completes the patch with this number, and returns how many values its workspace needs.
   Offset make(Index number, kernel::Patch& patch, std::vector<ForeignRun>& foreign, TableMemory& memory);
@@ -84,7 +100,8 @@ class PatchTables {
   const int lanes_, sides_;
   const Offset tensor_values_;
   std::span<const kernel::BatchHead> heads_;
-  std::span<const Index> owners_, starts_, columns_;
+  const RowOwners& owners_;
+  std::span<const Index> starts_, columns_;
   std::vector<ItemBlocks> operands_;
   std::optional<ItemBlocks> test_, trial_;
   /// How many of the tensor's own blocks make one of the kernel's, down and across.

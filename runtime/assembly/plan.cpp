@@ -103,12 +103,13 @@ kernel::Items Plan::view(Memory where) const {
           .slices = slices.read(where).data(),
           .offsets = offsets.read(where).data(),
           .offset_bytes = offset_bytes,
-          .targets = targets.read(where).data()};
+          .targets = targets.read(where).data(),
+          .places = items.places.read(where).data()};
 }
 
 std::size_t Plan::table_bytes() const {
   const auto bytes = [](const auto&... arrays) { return (arrays.storage()->bytes() + ...); };
-  return bytes(items.cells, items.sides, local_rows, slices, offsets) +
+  return bytes(items.cells, items.sides, local_rows, slices, offsets, items.places) +
          (patches ? bytes(patches->members.cells, patches->members.sides, patches->rows, patches->member_of)
                   : 0);
 }

@@ -3,8 +3,8 @@
 #include <limits>
 
 #include <weakform/core/error.hpp>
+#include <weakform/runtime/comm/ranks.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
-#include <weakform/runtime/parallel/ranks.hpp>
 
 namespace weakform {
 namespace {
@@ -99,10 +99,13 @@ ItemList cells_of(const Mesh& mesh, std::span<const Tag> tags, Layer layer) {
 
 ItemList ItemList::select(std::span<const Index> positions) const {
   ItemList chosen{std::ssize(positions), cells_per_item, Array<Index>(positions.size() * cells_per_item),
-                  Array<kernel::Sides>(sides.empty() ? 0 : positions.size())};
+                  Array<kernel::Sides>(sides.empty() ? 0 : positions.size()),
+                  Array<Index>(places.empty() ? 0 : positions.size())};
   const auto from_cells = cells.read();
   const auto from_sides = sides.read();
   const auto to_cells = chosen.cells.overwrite();
+  const auto from_places = places.read();
+  const auto to_places = chosen.places.overwrite();
   const auto to_sides = chosen.sides.overwrite();
 #pragma omp parallel for if (chosen.count > worth_threads)
   for (Offset i = 0; i < chosen.count; ++i) {
@@ -112,6 +115,7 @@ ItemList ItemList::select(std::span<const Index> positions) const {
           from < 0 || from_cells.empty() ? positions[i] : from_cells[from * cells_per_item + side];
     }
     if (!to_sides.empty()) to_sides[i] = from < 0 ? kernel::Sides{} : from_sides[from];
+    if (!to_places.empty()) to_places[i] = from < 0 ? 0 : from_places[from];
   }
   return chosen;
 }

@@ -13,6 +13,8 @@ struct ItemList {
   Array<Index> cells = Array<Index>();
   /// Empty for cells.
   Array<kernel::Sides> sides = Array<kernel::Sides>();
+  /// Only where factors are stored: each item's place among them.
+  Array<Index> places = Array<Index>();
 
   /// The items at these positions. Position -1 gives cell -1.
   [[nodiscard]] ItemList select(std::span<const Index> positions) const;

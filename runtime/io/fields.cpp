@@ -3,8 +3,8 @@
 #include <limits>
 
 #include <weakform/core/error.hpp>
+#include <weakform/runtime/comm/ranks.hpp>
 #include <weakform/runtime/io/number_positions.hpp>
-#include <weakform/runtime/parallel/ranks.hpp>
 
 namespace weakform {
 namespace {

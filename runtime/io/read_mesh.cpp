@@ -4,14 +4,14 @@
 #include <fstream>
 
 #include <weakform/core/activity.hpp>
-#include <weakform/runtime/io/file_tags.hpp>
-#include <weakform/runtime/io/gmsh_file.hpp>
+#include <weakform/runtime/io/formats/file_tags.hpp>
+#include <weakform/runtime/io/formats/gmsh_file.hpp>
+#include <weakform/runtime/io/formats/serendipity.hpp>
+#include <weakform/runtime/io/formats/simplices.hpp>
 #include <weakform/runtime/io/number_positions.hpp>
-#include <weakform/runtime/io/serendipity.hpp>
-#include <weakform/runtime/io/simplices.hpp>
+#include <weakform/runtime/mesh/distribute.hpp>
 #include <weakform/runtime/mesh/geometry.hpp>
 #include <weakform/runtime/mesh/ordering.hpp>
-#include <weakform/runtime/parallel/distribute.hpp>
 
 namespace weakform {
 namespace {

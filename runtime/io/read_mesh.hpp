@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include <weakform/runtime/io/mesh_file.hpp>
+#include <weakform/runtime/io/formats/mesh_file.hpp>
 #include <weakform/runtime/io/warn.hpp>
-#include <weakform/runtime/parallel/partition.hpp>
+#include <weakform/runtime/partition/partition.hpp>
 
 namespace weakform {
 

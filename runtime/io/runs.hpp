@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include <weakform/runtime/parallel/ranks.hpp>
+#include <weakform/runtime/comm/ranks.hpp>
 
 namespace weakform {
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <weakform/runtime/io/series_index.hpp>
+#include <weakform/runtime/io/output/series_index.hpp>
 #include <weakform/runtime/space/function.hpp>
 
 namespace weakform {

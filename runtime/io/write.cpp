@@ -1,10 +1,10 @@
 #include <weakform/runtime/io/write.hpp>
 
 #include <weakform/core/activity.hpp>
-#include <weakform/runtime/io/sampling.hpp>
-#include <weakform/runtime/io/vtu.hpp>
-#include <weakform/runtime/io/xdmf.hpp>
-#include <weakform/runtime/io/xml.hpp>
+#include <weakform/runtime/io/output/sampling.hpp>
+#include <weakform/runtime/io/output/vtu.hpp>
+#include <weakform/runtime/io/output/xdmf.hpp>
+#include <weakform/runtime/io/output/xml.hpp>
 #include <weakform/runtime/mesh/tags.hpp>
 
 namespace weakform {

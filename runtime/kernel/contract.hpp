@@ -92,6 +92,8 @@ struct Items {
   int offset_bytes;
   /// In interpolation: where each dof of each cell is stored, or -1 for nowhere.
   const Index* targets;
+  /// For visits with stored factors: the place of each among those. Null means that item i has place i.
+  const Index* places;
 };
 
 /// The global tensor. A matrix has its pattern by blocks and its values as scalar CSR.
@@ -124,6 +126,9 @@ struct Arguments {
   Operand coordinates;
   const Operand* coefficients;
   const double* constants;
+  /// The factors of a matrix-free product, as [tile][factor][item of the tile]. The tiles are a plan's
+  /// batches on the host, and runs of `slice_rows` items on a device.
+  const void* stored;
   Items items;
   Tensor tensor;
   Patches patches;

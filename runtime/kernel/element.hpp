@@ -36,6 +36,17 @@ struct FieldPair {
   Nodes test, trial;
 };
 
+/// The stored factors of one item, or of a batch.
+template <class real>
+struct Stored {
+  const real* first;
+
+  WEAKFORM_KERNEL real operator[](int factor) const {
+    // A vector holds a whole tile.
+    return first[sizeof(real) > sizeof(double) ? factor : factor * slice_rows];
+  }
+};
+
 /// Names one of a kernel's `operands`: 0 is the coordinates, and the coefficients follow.
 template <int K>
 struct OperandNumber {};
@@ -52,6 +63,8 @@ struct Signature {
   int passes = 1;
   /// If so, a sink that `mirrors` gets only one of each pair of entries.
   bool symmetric = false;
+  /// How many stored factors of each item it reads; see Arguments::stored.
+  int stored = 0;
 };
 
 /// The sizes of a kernel's tensor, in a form that device code can use.

@@ -97,6 +97,10 @@ class PatchBatch {
     return arguments_.items.cells + (first_ + lane) * E::sides;
   }
 
+  [[nodiscard]] WEAKFORM_KERNEL Stored<Vector> stored() const {
+    return {static_cast<const Vector*>(arguments_.stored) + first_ / P::lanes * Kernel::signature.stored};
+  }
+
   /// The global number of the tensors' row of blocks i, and its sign.
   template <int Width>
   WEAKFORM_KERNEL Vector row(int i) const {

@@ -75,6 +75,12 @@ struct Visit {
     return load(arguments.tensor.test.signs + arguments.tensor.test.template slot<Width>(cells, i));
   }
 
+  WEAKFORM_KERNEL Stored<scalar> stored() const {
+    const Offset place = items.places ? load(items.places + item) : item;
+    return {static_cast<const scalar*>(arguments.stored) +
+            place / slice_rows * slice_rows * Kernel::signature.stored + place % slice_rows};
+  }
+
   WEAKFORM_KERNEL Position at(int pass) const { return {E::on_facets ? items.sides[item] : Sides{}, pass}; }
 
   WEAKFORM_KERNEL void prepare(int pass, Factors& D) const {

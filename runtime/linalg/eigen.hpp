@@ -4,8 +4,8 @@
 #include <Eigen/SparseCore>
 
 #include <weakform/core/error.hpp>
+#include <weakform/runtime/comm/ranks.hpp>
 #include <weakform/runtime/linalg/matrix.hpp>
-#include <weakform/runtime/parallel/ranks.hpp>
 
 namespace weakform {
 

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include <weakform/core/error.hpp>
+#include <weakform/runtime/comm/halo.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
-#include <weakform/runtime/parallel/halo.hpp>
 
 namespace weakform {
 namespace {

@@ -2,10 +2,10 @@
 #include <utility>
 
 #include <weakform/core/error.hpp>
+#include <weakform/runtime/comm/halo.hpp>
 #include <weakform/runtime/linalg/block_row.hpp>
 #include <weakform/runtime/linalg/matrix.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
-#include <weakform/runtime/parallel/halo.hpp>
 
 namespace weakform {
 namespace {

@@ -3,8 +3,8 @@
 #include <bit>
 #include <random>
 
+#include <weakform/runtime/mesh/distribute.hpp>
 #include <weakform/runtime/mesh/geometry.hpp>
-#include <weakform/runtime/parallel/distribute.hpp>
 
 namespace weakform {
 namespace {

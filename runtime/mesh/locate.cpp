@@ -2,9 +2,9 @@
 
 #include <numbers>
 
+#include <weakform/runtime/comm/ranks.hpp>
 #include <weakform/runtime/mesh/box_tree.hpp>
 #include <weakform/runtime/mesh/cell_inverse.hpp>
-#include <weakform/runtime/parallel/ranks.hpp>
 
 namespace weakform {
 namespace {

@@ -5,6 +5,8 @@
 #include <optional>
 
 #include <weakform/core/activity.hpp>
+#include <weakform/runtime/mesh/distribute.hpp>
+#include <weakform/runtime/mesh/numbering.hpp>
 #include <weakform/runtime/mesh/ordering.hpp>
 #include <weakform/runtime/mesh/selection.hpp>
 #include <weakform/runtime/mesh/tags.hpp>
@@ -12,8 +14,6 @@
 #include <weakform/runtime/mesh/topology.hpp>
 #include <weakform/runtime/mesh/validation.hpp>
 #include <weakform/runtime/mesh/vertex_order.hpp>
-#include <weakform/runtime/parallel/distribute.hpp>
-#include <weakform/runtime/parallel/numbering.hpp>
 
 namespace weakform {
 namespace {

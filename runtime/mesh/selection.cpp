@@ -2,8 +2,8 @@
 
 #include <bit>
 
+#include <weakform/runtime/comm/directory.hpp>
 #include <weakform/runtime/mesh/topology.hpp>
-#include <weakform/runtime/parallel/directory.hpp>
 
 namespace weakform {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/assembly/elimination.hpp>
-#include <weakform/runtime/parallel/halo.hpp>
+#include <weakform/runtime/comm/halo.hpp>
 
 namespace weakform::solver {
 

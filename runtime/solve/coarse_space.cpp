@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include <weakform/core/error.hpp>
-#include <weakform/runtime/parallel/halo.hpp>
+#include <weakform/runtime/comm/halo.hpp>
 #include <weakform/runtime/space/cell_dofs.hpp>
 
 namespace weakform::solver {

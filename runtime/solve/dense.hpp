@@ -7,7 +7,7 @@
 #include <limits>
 
 #include <weakform/runtime/assembly/assemble.hpp>
-#include <weakform/runtime/parallel/ranks.hpp>
+#include <weakform/runtime/comm/ranks.hpp>
 
 namespace weakform::solver {
 

@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include <weakform/runtime/parallel/fork.hpp>
+#include <weakform/runtime/comm/fork.hpp>
 #include <weakform/runtime/solve/method.hpp>
 
 namespace weakform {

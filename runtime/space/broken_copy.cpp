@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include <weakform/runtime/parallel/ranks.hpp>
+#include <weakform/runtime/comm/ranks.hpp>
 
 namespace weakform {
 

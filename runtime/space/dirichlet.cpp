@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include <weakform/core/facet_closure.hpp>
+#include <weakform/runtime/comm/ranks.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
 #include <weakform/runtime/mesh/selection.hpp>
-#include <weakform/runtime/parallel/ranks.hpp>
 
 namespace weakform {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <weakform/core/activity.hpp>
 #include <weakform/core/error.hpp>
+#include <weakform/runtime/mesh/numbering.hpp>
 #include <weakform/runtime/mesh/topology.hpp>
-#include <weakform/runtime/parallel/numbering.hpp>
 #include <weakform/runtime/space/first_touch.hpp>
 
 namespace weakform {

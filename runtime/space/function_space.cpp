@@ -1,7 +1,7 @@
 #include <weakform/runtime/space/function_space.hpp>
 
 #include <weakform/core/error.hpp>
-#include <weakform/runtime/parallel/halo.hpp>
+#include <weakform/runtime/comm/halo.hpp>
 #include <weakform/runtime/space/samples.hpp>
 
 namespace weakform {

@@ -2,8 +2,8 @@
 // own values have not changed could tell it the same of its neighbours'.
 #pragma once
 
+#include <weakform/runtime/comm/halo.hpp>
 #include <weakform/runtime/device/executor.hpp>
-#include <weakform/runtime/parallel/halo.hpp>
 #include <weakform/runtime/space/function.hpp>
 
 namespace weakform {

@@ -1,7 +1,7 @@
 #include <weakform/runtime/space/samples.hpp>
 
 #include <weakform/core/error.hpp>
-#include <weakform/runtime/parallel/ranks.hpp>
+#include <weakform/runtime/comm/ranks.hpp>
 
 namespace weakform {
 namespace {

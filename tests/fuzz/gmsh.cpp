@@ -1,7 +1,7 @@
 // Whatever the bytes, the Gmsh parser refuses them or gives tables that can be indexed without a check.
 #include <cstdlib>
 
-#include <weakform/runtime/io/gmsh_file.hpp>
+#include <weakform/runtime/io/formats/gmsh_file.hpp>
 
 using namespace weakform;
 

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include <weakform/core/error.hpp>
-#include <weakform/runtime/parallel/exit.hpp>
+#include <weakform/runtime/comm/exit.hpp>
 #include <weakform/runtime/solve/petsc/scope.hpp>
 
 namespace weakform::solver::petsc::cuda {

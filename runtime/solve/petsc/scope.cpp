@@ -6,8 +6,8 @@
 #include <csignal>
 #include <exception>
 
-#include <weakform/runtime/parallel/exit.hpp>
-#include <weakform/runtime/parallel/fork.hpp>
+#include <weakform/runtime/comm/exit.hpp>
+#include <weakform/runtime/comm/fork.hpp>
 #include <weakform/runtime/solve/method.hpp>
 #include <weakform/runtime/solve/petsc/cuda.hpp>
 

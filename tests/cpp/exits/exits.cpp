@@ -7,7 +7,7 @@
 #include <string_view>
 #include <thread>
 
-#include <weakform/runtime/parallel/halo.hpp>
+#include <weakform/runtime/comm/halo.hpp>
 
 int main(int argc, char** argv) {
   using namespace weakform;

@@ -6,9 +6,9 @@
 
 #include <weakform/runtime/io/checkpoint.hpp>
 #include <weakform/runtime/io/fields.hpp>
-#include <weakform/runtime/io/node_order.hpp>
+#include <weakform/runtime/io/formats/node_order.hpp>
+#include <weakform/runtime/io/output/sampling.hpp>
 #include <weakform/runtime/io/read_mesh.hpp>
-#include <weakform/runtime/io/sampling.hpp>
 #include <weakform/runtime/io/time_series.hpp>
 #include <weakform/runtime/io/write.hpp>
 #include <weakform/runtime/mesh/builtin.hpp>

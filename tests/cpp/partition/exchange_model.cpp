@@ -3,7 +3,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <catch2/matchers/catch_matchers_vector.hpp>
 
-#include <weakform/runtime/parallel/exchange_model.hpp>
+#include <weakform/runtime/partition/exchange_model.hpp>
 
 using namespace weakform;
 using Catch::Approx;

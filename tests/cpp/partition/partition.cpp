@@ -5,9 +5,9 @@
 #include <random>
 
 #include <weakform/runtime/mesh/builtin.hpp>
-#include <weakform/runtime/parallel/partition_cut.hpp>
-#include <weakform/runtime/parallel/partition_weights.hpp>
-#include <weakform/runtime/parallel/placement.hpp>
+#include <weakform/runtime/partition/cut.hpp>
+#include <weakform/runtime/partition/placement.hpp>
+#include <weakform/runtime/partition/weights.hpp>
 
 using namespace weakform;
 using Catch::Approx;

@@ -3,9 +3,9 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include <weakform/runtime/mesh/builtin.hpp>
-#include <weakform/runtime/parallel/distribute.hpp>
-#include <weakform/runtime/parallel/partition_scattered.hpp>
-#include <weakform/runtime/parallel/partition_weights.hpp>
+#include <weakform/runtime/mesh/distribute.hpp>
+#include <weakform/runtime/partition/scattered.hpp>
+#include <weakform/runtime/partition/weights.hpp>
 
 using namespace weakform;
 

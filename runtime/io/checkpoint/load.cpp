@@ -1,0 +1,206 @@
+#include <weakform/core/activity.hpp>
+#include <weakform/runtime/comm/directory.hpp>
+#include <weakform/runtime/io/checkpoint.hpp>
+#include <weakform/runtime/io/checkpoint/checkpoint_reader.hpp>
+#include <weakform/runtime/io/checkpoint/element_signature.hpp>
+#include <weakform/runtime/io/owned.hpp>
+#include <weakform/runtime/mesh/distribute.hpp>
+#include <weakform/runtime/mesh/tags.hpp>
+#include <weakform/runtime/partition/scattered.hpp>
+
+namespace weakform {
+namespace {
+
+using Numbers = std::vector<std::int64_t>;
+
+Numbers numbers_in(const RowRun& run) {
+  Numbers numbers(run.count);
+  std::iota(numbers.begin(), numbers.end(), run.first);
+  return numbers;
+}
+
+Mesh load_cells(const CheckpointReader& in, const Ranks& ranks, Ordering ordering) {
+  const Numbers points = in->shape("/mesh/points"), cells = in->shape("/mesh/cells");
+  in.require(points.size() == 2 && points[1] >= 1 && points[1] <= 3, "/mesh/points");
+  in.require(cells.size() == 2 && cells[1] >= 2 && cells[1] <= 1 << 16, "/mesh/cells");
+  MeshPiece piece{cell_named(in.text("/mesh", "cell")), static_cast<int>(cells[1]),
+                  static_cast<int>(points[1]), points[0]};
+  piece.points = in.share<double>("/mesh/points", points[0], points[1]);
+  piece.cells = in.share<std::int64_t>("/mesh/cells", cells[0], cells[1]);
+  in.require_below(piece.cells, points[0], "/mesh/cells");
+  if (!ranks.distributed())
+    return {piece.points, piece.gdim, piece.cells, piece.nodes_per_cell, piece.cell, ordering};
+  piece.node_numbers = numbers_in(RowRun::share(ranks, points[0]));
+  piece.cell_numbers = numbers_in(RowRun::share(ranks, cells[0]));
+  piece.owners = partition_scattered(ranks, piece);
+  return distribute(ranks, std::move(piece), ordering);
+}
+
+void load_tags(const CheckpointReader& in, const std::string& group, Mesh& mesh, int dimension) {
+  struct Mark {
+    int set, entity;
+  };
+  const std::vector<std::string> tables = in.members(group);
+  if (tables.empty()) return;
+  const auto width = std::ssize(reference_cell(mesh.cell()).entities[dimension]);
+  std::vector<Posting<Mark>> marks;
+  bool stray = false;
+  for (int set = 0; set < std::ssize(tables); ++set) {
+    const Numbers rows = in.share<std::int64_t>(tables[set], in->shape(tables[set])[0], 2);
+    for (std::size_t i = 0; i < rows.size(); i += 2) {
+      stray |= rows[i] < 0 || rows[i] >= mesh.num_input_cells() || rows[i + 1] < 0 || rows[i + 1] >= width;
+      marks.push_back({rows[i], {set, static_cast<int>(rows[i + 1])}});
+    }
+  }
+  in.require(!mesh.ranks().any(stray), group);
+
+  const Found<Mark> found = look_up(mesh.ranks(), marks, mesh.input_cell_index());
+  const auto of_cell = mesh.entities(dimension).of_cell.read();
+  std::vector<std::vector<Index>> members(tables.size());
+  for (Index cell = 0; cell < mesh.num_cells(); ++cell)
+    for (const auto& [set, entity] : found[cell]) members[set].push_back(of_cell[cell * width + entity]);
+
+  TagSets& tags = mesh.tag_sets(dimension);
+  for (std::size_t set = 0; set < tables.size(); ++set) {
+    const bool named = std::holds_alternative<std::string>(in->attribute(tables[set], "tag"));
+    tags.add(named ? Tag(in.text(tables[set], "tag")) : Tag(static_cast<int>(in.integer(tables[set], "tag"))),
+             std::move(members[set]));
+  }
+  for (const std::string& path : in.members(group + "/names")) {
+    const auto numbers = in.attribute<hdf5::Integers>(path, "numbers");
+    for (const std::int64_t number : numbers.values)
+      tags.name(static_cast<int>(number), in.text(path, "name"));
+  }
+}
+
+void load_field(const CheckpointReader& in, const std::string& path, Mesh& mesh) {
+  const bool per_node = in.text(path, "per") == "node";
+  const auto rows = per_node ? mesh.input_node_index() : mesh.input_cell_index();
+  const std::int64_t total = per_node ? mesh.num_input_nodes() : mesh.num_input_cells();
+  const Numbers extents = in->shape(path);
+  const Shape shape(extents.begin() + 1, extents.end());
+  const std::vector<double> share = in.share<double>(path, total, size_of(shape));
+  mesh.attach(in.text(path, "name"),
+              {per_node,
+               shape,
+               {rows.begin(), rows.end()},
+               RowShuffle(mesh.ranks(), rows, total).from_share(share, size_of(shape))});
+}
+
+/// Which row of a saved function each of this rank's blocks is, and with which sign.
+struct SavedSpace {
+  FunctionSpace space;
+  Numbers rows;
+  std::vector<signed char> signs;
+};
+
+/// Every cell has its dofs in the same order wherever it is, so the cells match the two numberings.
+SavedSpace load_space(const CheckpointReader& in, const std::string& path, const Mesh& mesh,
+                      const RowShuffle& cells) {
+  const FunctionSpace space(mesh, element_with_signature(in.text(path, "element")));
+  const DofMap& dofmap = space.dofmap();
+  const auto of_cells = [&](const std::string& table) {
+    return cells.from_share(in.share<std::int64_t>(table, mesh.num_input_cells(), dofmap.width),
+                            dofmap.width);
+  };
+  const Numbers saved_blocks = of_cells(path + "/blocks");
+  in.require_below(saved_blocks, space.dim() / dofmap.block_size, path);
+  const Numbers saved_signs =
+      space.element().needs_signs(mesh.gdim()) ? of_cells(path + "/signs") : Numbers();
+
+  SavedSpace saved{space, Numbers(dofmap.count.local()), std::vector<signed char>(dofmap.count.local(), 1)};
+  const auto blocks = dofmap.blocks.read();
+  const auto signs = dofmap.signs.read();
+  // Backwards, so that this rank's own cells have the last word.
+  for (std::size_t i = blocks.size(); i-- > 0;) {
+    saved.rows[blocks[i]] = saved_blocks[i];
+    if (!signs.empty()) saved.signs[blocks[i]] = signs[i] == saved_signs[i] ? 1 : -1;
+  }
+  return saved;
+}
+
+Function load_function(const CheckpointReader& in, const std::string& path, const SavedSpace& saved) {
+  const Function function(saved.space, in.text(path, "name"));
+  const int size = saved.space.dofmap().block_size;
+  const std::int64_t total = saved.space.dim() / size;
+  const std::vector<double> values = RowShuffle(saved.space.mesh().ranks(), saved.rows, total)
+                                         .from_share(in.share<double>(path, total, size), size);
+  const std::span<double> dofs = function.values().overwrite();
+  for (std::size_t i = 0; i < dofs.size(); ++i) dofs[i] = saved.signs[i / size] > 0 ? values[i] : -values[i];
+  return function;
+}
+
+PlainValue load_value(const CheckpointReader& in, const std::string& path) {
+  const std::string kind = in.text(path, "kind");
+  if (kind == "bool") return in.integer(path, "value") != 0;
+  if (kind == "text") return in.text(path, "value");
+  if (kind == "json") return Json{in.text(path, "value")};
+  const auto numbers = [&](auto tensor) -> PlainValue {
+    in.require(kind == "array" || (kind == "number" && tensor.values.size() == 1), path);
+    if (kind == "array") return tensor;
+    return tensor.values[0];
+  };
+  if (std::holds_alternative<hdf5::Integers>(in->attribute(path, "value")))
+    return numbers(in.attribute<hdf5::Integers>(path, "value"));
+  return numbers(in.attribute<hdf5::Reals>(path, "value"));
+}
+
+RowShuffle shuffle_of_cells(const Mesh& mesh) {
+  return {mesh.ranks(), mesh.input_cell_index(), mesh.num_input_cells()};
+}
+
+Checkpoint load_onto(const CheckpointReader& in, const Mesh& mesh) {
+  Checkpoint checkpoint{mesh, {}, {}};
+  const RowShuffle cells = shuffle_of_cells(mesh);
+  std::vector<SavedSpace> spaces;
+  for (const std::string& path : in.members("/spaces")) spaces.push_back(load_space(in, path, mesh, cells));
+  for (const std::string& path : in.members("/functions")) {
+    const std::int64_t space = in.integer(path, "space");
+    in.require(space >= 0 && space < std::ssize(spaces), path);
+    const Function function = load_function(in, path, spaces[space]);
+    checkpoint.functions.emplace(function.name(), function);
+  }
+  for (const std::string& path : in.members("/values"))
+    checkpoint.values[in.text(path, "name")] = load_value(in, path);
+  return checkpoint;
+}
+
+void require_same_cells(const CheckpointReader& in, const Mesh& mesh) {
+  const auto refuse = [&](const auto&... parts) {
+    throw MeshError("cannot load ", in.path(), " onto this mesh: ", parts..., ". Load it without a mesh");
+  };
+  const Numbers shape = in->shape("/mesh/cells");
+  const std::string cell = in.text("/mesh", "cell");
+  const std::int64_t gdim = in->shape("/mesh/points").back();
+  if (cell != name_of(mesh.cell()) || shape != Numbers{mesh.num_input_cells(), mesh.nodes_per_cell()} ||
+      gdim != mesh.gdim())
+    refuse("the saved one has ", shape[0], " ", cell, " cells of ", shape.back(), " nodes in ", gdim,
+           "D, and this has ", mesh.num_input_cells(), " ", name_of(mesh.cell()), " cells of ",
+           mesh.nodes_per_cell(), " in ", mesh.gdim(), "D");
+  const Numbers saved =
+      shuffle_of_cells(mesh).from_share(in.share<std::int64_t>("/mesh/cells", shape[0], shape[1]), shape[1]);
+  if (mesh.ranks().any(saved != cells_as_input(mesh, mesh.num_cells())))
+    refuse("the saved one's cells have other nodes");
+}
+
+}  // namespace
+
+Checkpoint load(const std::filesystem::path& path, Ordering ordering) {
+  const Activity timed("load");
+  const Ranks ranks = Ranks::current();
+  const CheckpointReader in(ranks, path);
+  Mesh mesh = load_cells(in, ranks, ordering);
+  load_tags(in, "/mesh/cell_tags", mesh, mesh.tdim());
+  load_tags(in, "/mesh/facet_tags", mesh, mesh.tdim() - 1);
+  for (const std::string& field : in.members("/mesh/fields")) load_field(in, field, mesh);
+  return load_onto(in, mesh);
+}
+
+Checkpoint load(const std::filesystem::path& path, const Mesh& mesh) {
+  const Activity timed("load");
+  const CheckpointReader in(mesh.ranks(), path);
+  require_same_cells(in, mesh);
+  return load_onto(in, mesh);
+}
+
+}  // namespace weakform
