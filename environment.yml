@@ -1,11 +1,11 @@
-# What ./dev installs. The OpenMP pin keeps a second OpenMP runtime out of the process.
+# What ./dev installs. OpenBLAS needs LLVM's OpenMP runtime, which the pin makes the only one in a process.
 name: weakform
 channels: [conda-forge]
 dependencies:
   # Building
   - python=3.12
   - cxx-compiler
-  - _openmp_mutex=*=*gnu
+  - _openmp_mutex=*=*llvm
   - cmake
   - ninja
   - ccache
@@ -15,6 +15,7 @@ dependencies:
   # Libraries
   - fenics-libbasix=0.11
   - eigen
+  - libblas=*=*openblas
   - petsc=3.25=real*
   - mpich
   - metis
