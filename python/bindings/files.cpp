@@ -1,4 +1,6 @@
 // Mesh files, output and checkpoints.
+#include <list>
+
 #include <weakform/runtime/io/checkpoint.hpp>
 #include <weakform/runtime/io/fields.hpp>
 #include <weakform/runtime/io/read_mesh.hpp>
@@ -87,6 +89,14 @@ void bind_output(py::module_& m) {
     Warnings warnings;
     write(path, mesh, warnings.collect());
     return warnings.as_bytes();
+  });
+  m.def("replace_files", [](const std::map<std::string, std::string>& contents) {
+    std::list<PendingFile> files;
+    for (const auto& [path, bytes] : contents) {
+      files.emplace_back(Ranks(), path).write(0, bytes);
+      files.back().close();
+    }
+    for (PendingFile& file : files) file.commit();
   });
   py::class_<TimeSeries>(m, "TimeSeries")
       .def(py::init([](const std::string& path, bool append) {

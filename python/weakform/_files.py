@@ -91,8 +91,9 @@ def write(path: Path, *functions: Function | Mesh) -> None:
 class TimeSeries:
     """Steps for ParaView, listed in a .pvd or .xdmf file and stored in a folder beside it.
 
-    The files are valid after every step, so there is nothing to close. The first step replaces a series that
-    is there, or with `append` only its steps from that time on, as a run that restarts wants.
+    The files are valid after every step, so there is nothing to close. The first step replaces those of an
+    earlier run from its own time on. Steps before that time stay with `append`, as a run that restarts wants,
+    and without it are an error.
     """
 
     def __init__(self, path: Path, append: bool = False) -> None:

@@ -243,15 +243,9 @@ def _draw(panels: list[Panel], axes: list[Any], title: str | None) -> None:
 
 def _save(figure: Any, path: Path) -> None:
     """Whole or not at all."""
-    draft = path.with_name(f".weakform-{os.getpid()}{path.suffix}")
-    try:
-        figure.savefig(draft)
-        draft.replace(path)
-    except OSError as error:
-        raise Error(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        if os.path.lexists(draft):
-            draft.unlink()
+    image = io.BytesIO()
+    figure.savefig(image, format=path.suffix[1:].lower())
+    _core.replace_files({os.fsencode(path): image.getvalue()})
 
 
 def _picture_path(path: object) -> Path:

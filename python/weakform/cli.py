@@ -31,22 +31,12 @@ def _load(path: Path) -> FormFile:
 
 def _write_all(folder: Path, files: dict[str, bytes]) -> None:
     """Replaces no file until all are written."""
-    drafts = {folder / name: folder / f".{name}.{os.getpid()}" for name in files}
     if folder.exists() and not folder.is_dir():
         raise Error(f"{folder}: this is a file, and -o names the folder to write into.")
-    if taken := [path for path in drafts if path.is_dir()]:
+    if taken := [folder / name for name in files if (folder / name).is_dir()]:
         raise Error(f"{taken[0]}: a folder is in the way of this file. Remove it, or choose another with -o.")
     folder.mkdir(parents=True, exist_ok=True)
-    try:
-        for draft, text in zip(drafts.values(), files.values(), strict=True):
-            draft.write_bytes(text)
-        for path, draft in drafts.items():
-            draft.replace(path)
-    except OSError as error:
-        raise Error(f"{folder}: cannot write into this folder: {error.strerror}.") from None
-    finally:
-        for draft in filter(Path.exists, drafts.values()):
-            draft.unlink()
+    _core.replace_files({os.fsencode(folder / name): text for name, text in files.items()})
 
 
 def _compile(args: argparse.Namespace) -> None:

@@ -61,14 +61,8 @@ void set_from_file(const Function& function, const InputData& data) {
 
 Function field_named(const Mesh& mesh, const std::string& name) {
   const InputData& data = mesh.input_data().at(name);
-  const FunctionSpace space = input_space(mesh, data.per_node, data.shape);
-  // The mesh keeps only the values, since a function would keep the mesh.
-  const Function function(space, name);
-  function.values() = *mesh.source().derived<Array<double>>(std::pair(space.element(), name), [&] {
-    set_from_file(function, data);
-    return function.values();
-  });
-  return function;
+  return Function::kept_by_mesh(input_space(mesh, data.per_node, data.shape), name,
+                                [&](const Function& function) { set_from_file(function, data); });
 }
 
 Function from_rows(const Mesh& mesh, bool per_node, std::span<const double> values, const Shape& shape,

@@ -29,7 +29,7 @@ template <class Contents>
 void write_xdmf(const Ranks& ranks, const std::filesystem::path& path, Contents&& contents) {
   PendingFile file(ranks, path);
   // Not u.h5, which may well be the name of a checkpoint.
-  PendingFile arrays(ranks, path.string() + ".h5");
+  PendingFile arrays = file.companion(".h5");
   const xdmf::Description stored =
       xdmf::store(arrays, arrays.path().filename().string(), std::forward<Contents>(contents));
   if (ranks.rank() == 0)

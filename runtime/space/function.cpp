@@ -16,6 +16,18 @@ Function::Function(const FunctionSpace& space, std::string name)
   state_->values.zero();
 }
 
+Function Function::kept_by_mesh(const FunctionSpace& space, const std::string& name,
+                                const std::function<void(const Function&)>& fill) {
+  // The mesh keeps only the state, since the space would keep the mesh.
+  const auto make = [&] {
+    const Function function(space, name);
+    fill(function);
+    return function.state_;
+  };
+  const std::pair key(space.element(), name);
+  return {space, *space.mesh().source().derived<std::shared_ptr<State>>(key, make)};
+}
+
 const FunctionSpace& Function::space() const { return space_; }
 const std::string& Function::name() const { return state_->name; }
 Array<double>& Function::values() const { return state_->values; }

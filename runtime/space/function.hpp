@@ -17,6 +17,10 @@ class Function {
   /// Zero. Given a part of a space, it lives on that part's collapse.
   explicit Function(const FunctionSpace& space, std::string name = {});
 
+  /// The one function of this name and whole space that the mesh keeps. The first call has `fill` set it.
+  static Function kept_by_mesh(const FunctionSpace& space, const std::string& name,
+                               const std::function<void(const Function&)>& fill);
+
   [[nodiscard]] const FunctionSpace& space() const;
   [[nodiscard]] const std::string& name() const;
 

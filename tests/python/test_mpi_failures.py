@@ -141,7 +141,8 @@ assert abs(uh.array - 1).max() < 1e-6
     assert (result.returncode, result.stderr) == (0, "")
 
 
-def test_a_child_of_a_rank_works_alone_and_leaves_the_job_alone():
+@pytest.mark.parametrize("starter", STARTERS)
+def test_a_child_of_a_rank_works_alone_and_leaves_the_job_alone(starter):
     rest = """
 def in_child(work):
     if (child := os.fork()) == 0:
@@ -160,7 +161,7 @@ if ranks.rank == 1:
 solver.solve()
 assert abs(ranks.sum(uh.array) - 10) < 1e-6
 """
-    result = launch(problem("weakform", rest))
+    result = launch(problem(starter, rest))
     assert result.returncode == 0, result.stderr
     assert "forked from one of them" in result.stderr
 

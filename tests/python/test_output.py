@@ -174,7 +174,7 @@ class TestSeries:
 
         assert run(range(5), 1, append=True) == [(t, 1) for t in range(5)]
         assert run([2, 2.5], 2, append=True) == [(0, 1), (1, 1), (2, 2), (2.5, 2)]
-        assert run([7], 3, append=False) == [(7, 3)]
+        assert run([0], 3, append=False) == [(0, 3)]
 
     def test_names_stay_text(self, tmp_path, suffix, u):
         (folder := tmp_path / "*" / "a: b").mkdir(parents=True)

@@ -96,6 +96,13 @@ class TestSeries:
             run(link, [0])
 
 
+def test_a_picture_is_written_through_a_link(tmp_path):
+    (target := tmp_path / "run.png").touch(0o600)
+    (link := tmp_path / "u.png").symlink_to(target)
+    plot(constant(1), link)
+    assert (link.is_symlink(), mode_of(target), target.read_bytes()[1:4]) == (True, 0o600, b"PNG")
+
+
 @pytest.mark.parametrize("suffix", [".vtu", XDMF, CHECKPOINT])
 class TestFile:
     @pytest.mark.parametrize("mode", [0o600, 0o444, 0o775])

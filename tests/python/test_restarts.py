@@ -67,6 +67,8 @@ def test_fields_are_saved_as_they_now_are(path):
     save(path, other_handle)
     for fields in other_handle.fields, load(path).mesh.fields:
         assert fields["heat"].at(x) == pytest.approx(x @ [3, -1])
+    slope = derivative(mesh.fields["heat"] * dx, other_handle.fields["heat"])
+    assert assemble(slope).array.sum() == pytest.approx(1)
 
 
 def test_version_1_still_loads():

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include <weakform/core/error.hpp>
+#include <weakform/runtime/comm/fork.hpp>
 #include <weakform/runtime/comm/mpi/channel.hpp>
 #include <weakform/runtime/comm/mpi/wait.hpp>
 #include <weakform/runtime/comm/ranks.hpp>
@@ -120,9 +121,17 @@ class MpiJob final : public Job {
   MPI_Request request_ = MPI_REQUEST_NULL;
 };
 
+/// mpi4py would finalise in a forked child too, and end its parent's part in the job. An error stops MPICH
+/// short of that.
+int refuse_finalizing() {
+  for (MPI_Comm comm : {MPI_COMM_SELF, MPI_COMM_WORLD}) MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  return MPI_ERR_OTHER;
+}
+
 /// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF.
 void leave_in_mpi_finalize(Job* job) {
-  const auto leave = [](MPI_Comm, int /*key*/, void* leaving, void* /*context*/) {
+  const auto leave = [](MPI_Comm, int /*key*/, void* leaving, void* /*context*/) -> int {
+    if (is_child_of_rank()) return refuse_finalizing();
     static_cast<Job*>(leaving)->leave(false);
     return MPI_SUCCESS;
   };

@@ -55,6 +55,8 @@ void adapt_to_child() {
   petsc_mutex() = new std::recursive_mutex;
   // If the program started PETSc, the signal with which a pool ends its workers would abort the parent's job.
   if (PetscInitializeCalled) static_cast<void>(PetscPopSignalHandler());
+  // This keeps petsc4py from finalising it, which the other ranks would have to take part in.
+  if (descends_from_rank()) PetscFinalizeCalled = PETSC_TRUE;
   admit_signals();
 }
 
