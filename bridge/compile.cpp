@@ -1,8 +1,8 @@
 #include <utility>
 
 #include <weakform/bridge/unbound.hpp>
+#include <weakform/compiler/language/check.hpp>
 #include <weakform/compiler/lower.hpp>
-#include <weakform/compiler/passes/check.hpp>
 #include <weakform/core/error.hpp>
 
 namespace weakform {

@@ -6,7 +6,7 @@
 #include <weakform/compiler/emit/compiled_file.hpp>
 #include <weakform/compiler/emit/print_kernel.hpp>
 #include <weakform/compiler/emit/target.hpp>
-#include <weakform/compiler/passes/check.hpp>
+#include <weakform/compiler/language/check.hpp>
 #include <weakform/core/error.hpp>
 #include <weakform/core/names.hpp>
 

@@ -1,5 +1,5 @@
+#include <weakform/compiler/language/differentiate.hpp>
 #include <weakform/compiler/language/operators.hpp>
-#include <weakform/compiler/passes/differentiate.hpp>
 #include <weakform/core/error.hpp>
 
 namespace weakform {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include <weakform/compiler/language/check.hpp>
+#include <weakform/compiler/language/degree.hpp>
+#include <weakform/compiler/language/differentiate.hpp>
 #include <weakform/compiler/language/operators.hpp>
-#include <weakform/compiler/passes/check.hpp>
-#include <weakform/compiler/passes/degree.hpp>
-#include <weakform/compiler/passes/differentiate.hpp>
 #include <weakform/core/error.hpp>
 
 namespace weakform {

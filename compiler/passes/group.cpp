@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include <weakform/compiler/passes/degree.hpp>
-#include <weakform/compiler/passes/differentiate.hpp>
+#include <weakform/compiler/language/degree.hpp>
+#include <weakform/compiler/language/differentiate.hpp>
 
 namespace weakform {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include <weakform/compiler/language/differentiate.hpp>
 #include <weakform/compiler/language/operators.hpp>
-#include <weakform/compiler/passes/differentiate.hpp>
 #include <weakform/compiler/passes/geometry.hpp>
 
 namespace weakform {

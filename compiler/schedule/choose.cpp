@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <weakform/compiler/passes/degree.hpp>
+#include <weakform/compiler/language/degree.hpp>
 #include <weakform/compiler/schedule/sum_factorise.hpp>
 
 namespace weakform {

@@ -2,10 +2,10 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include <weakform/compiler/language/check.hpp>
+#include <weakform/compiler/language/degree.hpp>
 #include <weakform/compiler/language/operators.hpp>
 #include <weakform/compiler/language/transform.hpp>
-#include <weakform/compiler/passes/check.hpp>
-#include <weakform/compiler/passes/degree.hpp>
 #include <weakform/compiler/passes/group.hpp>
 #include <weakform/compiler/passes/pull_back.hpp>
 

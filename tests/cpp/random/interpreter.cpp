@@ -1,8 +1,8 @@
 #include "interpreter.hpp"
 
 #include <weakform/bridge/bridge.hpp>
-#include <weakform/compiler/passes/degree.hpp>
-#include <weakform/compiler/passes/differentiate.hpp>
+#include <weakform/compiler/language/degree.hpp>
+#include <weakform/compiler/language/differentiate.hpp>
 
 #include "cell_point.hpp"
 

@@ -6,7 +6,7 @@
 #include <weakform/bridge/jit_code.hpp>
 #include <weakform/bridge/weakform.hpp>
 #include <weakform/compiler/emit/target.hpp>
-#include <weakform/compiler/passes/check.hpp>
+#include <weakform/compiler/language/check.hpp>
 
 #include "../space/support.hpp"
 #include "interpreter.hpp"

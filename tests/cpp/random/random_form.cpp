@@ -1,8 +1,8 @@
 #include "random_form.hpp"
 
 #include <weakform/bridge/bridge.hpp>
+#include <weakform/compiler/language/degree.hpp>
 #include <weakform/compiler/language/transform.hpp>
-#include <weakform/compiler/passes/degree.hpp>
 
 #include "random_expression.hpp"
 

@@ -1,8 +1,8 @@
-#include <weakform/compiler/passes/check.hpp>
+#include <weakform/compiler/language/check.hpp>
 
+#include <weakform/compiler/language/degree.hpp>
+#include <weakform/compiler/language/differentiate.hpp>
 #include <weakform/compiler/language/traverse.hpp>
-#include <weakform/compiler/passes/degree.hpp>
-#include <weakform/compiler/passes/differentiate.hpp>
 #include <weakform/core/error.hpp>
 
 namespace weakform {

@@ -1,4 +1,4 @@
-#include <weakform/compiler/passes/differentiate.hpp>
+#include <weakform/compiler/language/differentiate.hpp>
 
 #include <algorithm>
 #include <cmath>

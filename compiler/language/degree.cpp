@@ -1,4 +1,4 @@
-#include <weakform/compiler/passes/degree.hpp>
+#include <weakform/compiler/language/degree.hpp>
 
 #include <algorithm>
 #include <cmath>
