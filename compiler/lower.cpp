@@ -65,6 +65,37 @@ ReferenceIntegrand lower_interpolation(std::span<const Scalar> components, const
                       {}});
 }
 
+StoredIntegrands lower_stored(const ReferenceIntegrand& bilinear, Precision precision) {
+  const SymbolPtr operand =
+      coefficient_symbol({bilinear.domain, bilinear.elements.at(1), {}}, Attachment::abstract(), "u");
+  auto [factors, action] = store_factors(bilinear.monomials, operand);
+  const StoredLayout counts{
+      bilinear.quadrature_degree.value(), static_cast<int>(factors.constant.size() + factors.means.size()),
+      static_cast<int>(factors.varying.size()), static_cast<int>(quadrature_of(bilinear).points.size())};
+  return {.store = {bilinear.domain,
+                    bilinear.entity,
+                    {},
+                    {},
+                    std::nullopt,
+                    false,
+                    bilinear.coefficients,
+                    bilinear.constants,
+                    std::move(factors),
+                    counts},
+          .apply = {bilinear.domain,
+                    bilinear.entity,
+                    {bilinear.elements[0]},
+                    std::move(action),
+                    bilinear.quadrature_degree,
+                    false,
+                    {operand},
+                    {},
+                    std::nullopt,
+                    counts,
+                    precision},
+          .count = counts.total()};
+}
+
 bool is_symmetric(const std::vector<LoweredIntegral>& integrals) {
   return std::ranges::all_of(integrals,
                              [](const LoweredIntegral& integral) { return integral.integrand.symmetric; });

@@ -32,6 +32,18 @@ std::vector<Element> elements_of_arguments(const Form& form);
 ReferenceIntegrand lower_interpolation(std::span<const Scalar> components, const Space& space,
                                        Entity entity = Entity::cell);
 
+/// A bilinear integrand as two kernels, for products that are repeated with the same data.
+struct StoredIntegrands {
+  /// Computes the factors in double precision, from the same inputs. It runs as an interpolation does.
+  ReferenceIntegrand store;
+  /// The action, which is linear in those factors. It reads only them and its one coefficient, the operand.
+  ReferenceIntegrand apply;
+  /// How many numbers are stored for each cell or facet.
+  int count;
+};
+
+StoredIntegrands lower_stored(const ReferenceIntegrand& bilinear, Precision precision);
+
 bool is_symmetric(const std::vector<LoweredIntegral>& integrals);
 
 }  // namespace weakform

@@ -34,14 +34,15 @@ std::string wrap(std::string_view line, std::string_view continuation) {
 }
 
 std::string print_values(std::span<const double> values, std::span<const int> extents, bool whole,
-                         const std::string& indent) {
-  if (extents.empty()) return whole ? std::to_string(static_cast<int>(values[0])) : print_number(values[0]);
+                         Precision precision, const std::string& indent) {
+  if (extents.empty())
+    return whole ? std::to_string(static_cast<int>(values[0])) : print_number(values[0], precision);
   const std::size_t size = values.size() / extents[0];
   std::string text = "{";
   std::size_t line_start = 0;
   for (int i = 0; i < extents[0]; ++i) {
     const std::string item =
-        print_values(values.subspan(i * size, size), extents.subspan(1), whole, indent + " ");
+        print_values(values.subspan(i * size, size), extents.subspan(1), whole, precision, indent + " ");
     if (i > 0) {
       const bool full =
           extents.size() > 2 || indent.size() + text.size() - line_start + item.size() > line_width - 4;
@@ -53,10 +54,11 @@ std::string print_values(std::span<const double> values, std::span<const int> ex
   return text + "}";
 }
 
-std::string print_table(const ir::Table& table) {
-  return concat(print_comment(table.comment + "."), "WEAKFORM_TABLE ", table.whole ? "int " : "double ",
-                table.name, print_extents(table.extents), table.extents.empty() ? " = " : " =\n    ",
-                print_values(table.values, table.extents, table.whole, "    "), ";\n\n");
+std::string print_table(const ir::Table& table, Precision precision) {
+  return concat(print_comment(table.comment + "."), "WEAKFORM_TABLE ",
+                table.whole ? "int" : print_type(precision), " ", table.name, print_extents(table.extents),
+                table.extents.empty() ? " = " : " =\n    ",
+                print_values(table.values, table.extents, table.whole, precision, "    "), ";\n\n");
 }
 
 std::string print_signature(const kernel::Signature& signature) {
@@ -67,6 +69,7 @@ std::string print_signature(const kernel::Signature& signature) {
   if (signature.rank > 1) fields.push_back(".trial = " + to_string(signature.trial));
   if (signature.passes > 1) fields.push_back(concat(".passes = ", signature.passes));
   if (signature.symmetric) fields.emplace_back(".symmetric = true");
+  if (signature.stored > 0) fields.push_back(concat(".stored = ", signature.stored));
   std::string line = concat("  static constexpr Signature signature{", join(fields), "};\n");
   if (line.size() <= line_width) return line;
   return concat("  static constexpr Signature signature{\n      ", join(fields, ",\n      "), "};\n");
@@ -91,6 +94,8 @@ std::string print_layouts(const ir::Kernel& kernel) {
 
 class BlockPrinter {
  public:
+  explicit BlockPrinter(Precision precision) : scalars_(precision) {}
+
   std::string print(const ir::Block& block) && {
     (*this)(block);
     return std::move(text_);
@@ -166,11 +171,11 @@ class BlockPrinter {
   std::string text_;
 };
 
-std::string print_arrays(std::string_view name, const std::vector<ir::Array>& arrays) {
+std::string print_arrays(std::string_view name, const std::vector<ir::Array>& arrays, bool stored = false) {
   std::string text = concat("\n  template <class real>\n  struct ", name, " {\n");
   for (const ir::Array& array : arrays)
     text += concat("    real ", array.name, print_extents(array.extents), ";\n");
-  return text + "  };\n";
+  return concat(text, stored ? "    Stored<real> stored;\n" : "", "  };\n");
 }
 
 struct Parameter {
@@ -180,8 +185,9 @@ struct Parameter {
 };
 
 std::string print_stage(std::string_view types, std::string_view name,
-                        const std::vector<Parameter>& parameters, const ir::Block& block) {
-  const std::string body = BlockPrinter().print(block);
+                        const std::vector<Parameter>& parameters, const ir::Block& block, Precision precision,
+                        std::string_view last = {}) {
+  const std::string body = BlockPrinter(precision).print(block).append(last);
   std::vector<std::string> declarations;
   for (const auto& [type, parameter, then] : parameters) {
     const bool used = std::ranges::any_of(
@@ -226,22 +232,24 @@ std::string print_string(std::string_view text) {
 
 std::string print_kernel(const ir::Kernel& kernel, const std::string& name) {
   std::string text = concat(print_comment(kernel.summary), "namespace ", name, " {\n\n");
-  for (const ir::Table& table : kernel.tables) text += print_table(table);
+  for (const ir::Table& table : kernel.tables) text += print_table(table, kernel.precision);
   constexpr Parameter at{"Position", "at", '.'};
   return concat(
-      text, "struct Kernel {\n  using scalar = double;\n", print_signature(kernel.signature),
-      print_layouts(kernel), print_arrays("Dofs", kernel.dofs), print_arrays("Factors", kernel.factors),
+      text, "struct Kernel {\n  using scalar = ", print_type(kernel.precision), ";\n",
+      print_signature(kernel.signature), print_layouts(kernel),
+      print_arrays("Dofs", kernel.dofs, kernel.signature.stored > 0), print_arrays("Factors", kernel.factors),
       print_stage("class real, class Data", "gather",
-                  {{"const Data&", "from", '.'}, {"Dofs<real>&", "cell", '.'}}, kernel.gather),
+                  {{"const Data&", "from", '.'}, {"Dofs<real>&", "cell", '.'}}, kernel.gather,
+                  kernel.precision, kernel.signature.stored > 0 ? "    cell.stored = from.stored();\n" : ""),
       print_stage("class real", "prepare",
                   {{"const Dofs<real>&", "cell", '.'},
                    {"const double*", "constants", '['},
                    at,
                    {"Factors<real>&", "D", '.'}},
-                  kernel.prepare),
+                  kernel.prepare, kernel.precision),
       print_stage("class real, class Sink", "rows",
                   {{"const Factors<real>&", "D", '.'}, at, {"Range", "rows", '.'}, {"Sink", "add", '('}},
-                  kernel.rows),
+                  kernel.rows, kernel.precision),
       "};\n\n}  // namespace ", name, "\n");
 }
 

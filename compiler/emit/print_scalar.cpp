@@ -8,10 +8,15 @@
 
 namespace weakform {
 
-std::string print_number(double value) {
+std::string print_number(double value, Precision precision) {
   if (std::isnan(value)) return "0.0 * infinity()";
   if (std::isinf(value)) return value < 0 ? "-infinity()" : "infinity()";
   std::array<char, 32> digits{};
+  if (precision == Precision::single) {
+    const std::string text(digits.data(),
+                           std::to_chars(digits.begin(), digits.end(), static_cast<float>(value)).ptr);
+    return text + (text.find_first_of(".e") == std::string::npos ? ".0f" : "f");
+  }
   std::string text(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
   const std::optional<Fraction> fraction =
       text.size() > 12 && std::abs(value) < 1e4 ? fraction_near(value, 0) : std::nullopt;
@@ -20,14 +25,14 @@ std::string print_number(double value) {
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }
 
-ScalarPrinter::ScalarPrinter()
-    : uniform_([](const Scalar& node, std::span<const Flag> operands) {
+ScalarPrinter::ScalarPrinter(Precision precision)
+    : precision_(precision), uniform_([](const Scalar& node, std::span<const Flag> operands) {
         if (node.terminal()) return node.terminal()->symbol->kind == Kind::uniform;
         return !is_condition(node.op()) && std::ranges::all_of(operands, std::identity{});
       }) {}
 
 std::string_view ScalarPrinter::type_of(const Scalar& node) {
-  return is_condition(node.op()) ? "auto" : uniform_(node) ? "double" : "real";
+  return is_condition(node.op()) ? "auto" : uniform_(node) ? print_type(precision_) : "real";
 }
 
 std::string ScalarPrinter::as_real(const Scalar& node, Precedence context) {
@@ -45,7 +50,7 @@ std::string ScalarPrinter::print(const Scalar& node, Precedence context) {
   };
   switch (node.op()) {
     case Op::number: {
-      const std::string text = print_number(node.value());
+      const std::string text = print_number(node.value(), precision_);
       return within(text.find_first_of("- ") == std::string::npos ? Precedence::unary : Precedence::product,
                     text);
     }
@@ -69,10 +74,10 @@ std::string ScalarPrinter::print(const Scalar& node, Precedence context) {
 
 std::optional<std::string> ScalarPrinter::subtrahend(const Scalar& node) {
   if (names_.contains(node)) return std::nullopt;
-  if (node.is_number() && node.value() < 0) return print_number(-node.value());
+  if (node.is_number() && node.value() < 0) return print_number(-node.value(), precision_);
   if (node.is_negation()) return print(node[1], Precedence::product);
   if (!node.is_multiple() || node[0].value() > 0) return std::nullopt;
-  return concat(print_number(-node[0].value()), " * ", print(node[1], Precedence::unary));
+  return concat(print_number(-node[0].value(), precision_), " * ", print(node[1], Precedence::unary));
 }
 
 // The order of two operands never changes a result. They are put in the one that needs the fewest brackets,

@@ -1,16 +1,21 @@
 #pragma once
 
 #include <weakform/compiler/language/traverse.hpp>
+#include <weakform/core/precision.hpp>
 
 namespace weakform {
 
-/// A C++ literal with exactly this value, as a fraction where that is shorter.
-std::string print_number(double value);
+/// A C++ literal with exactly this value, as a fraction where that is shorter; or the nearest float.
+std::string print_number(double value, Precision precision);
+
+inline std::string_view print_type(Precision precision) {
+  return precision == Precision::single ? "float" : "double";
+}
 
 /// Prints scalars of the loop IR as C++, down to the nodes that have names.
 class ScalarPrinter {
  public:
-  ScalarPrinter();
+  explicit ScalarPrinter(Precision precision);
 
   /// Of the type that `type_of` gives.
   std::string operator()(const Scalar& node) { return print(node, Precedence::lowest); }
@@ -35,8 +40,9 @@ class ScalarPrinter {
   /// Not bool, of which a vector gives no span.
   using Flag = std::uint8_t;
 
+  Precision precision_;
   ScalarMap<std::string> names_;
-  /// Whether a node is the same for all cells, and so a double.
+  /// Whether a node is the same for all cells, and so no `real`.
   Memo<Flag> uniform_;
 };
 

@@ -55,7 +55,9 @@ Degree degree_of_power(const Scalar& exponent, std::span<const Degree> d) {
 }
 
 Degree degree_of(const Scalar& node, std::span<const Degree> d) {
-  if (node.terminal()) return {degree_of(*node.terminal())};
+  if (const Terminal* terminal = node.terminal())
+    return terminal->symbol->kind == Kind::stored_at_points ? Degree{.other = 1}
+                                                            : Degree{degree_of(*terminal)};
   Degree result = highest(d);
   if (is_condition(node.op()) || node.op() == Op::sign) return {0, 0, result.is_constant()};
   switch (node.op()) {

@@ -1,29 +1,16 @@
 #include <weakform/compiler/language/symbol.hpp>
 
-#include <unordered_map>
-
-#include <weakform/compiler/fork.hpp>
+#include <weakform/compiler/language/intern.hpp>
 #include <weakform/core/error.hpp>
 
 namespace weakform {
 namespace {
 
 /// The one symbol like this. It keeps alive whatever the addresses in its key belong to.
-SymbolPtr intern(Symbol symbol, const std::string& detail) {
-  static std::unordered_map<std::string, std::weak_ptr<const Symbol>> symbols;
-  static std::size_t sweep_at = 1024;
-
+SymbolPtr unique_symbol(Symbol symbol, const std::string& detail) {
   const std::string key = concat(static_cast<int>(symbol.kind), ' ', symbol.data.identity, ' ',
                                  symbol.domain ? symbol.domain->mesh.identity : nullptr, ' ', detail);
-  const std::scoped_lock lock(lock_of<Symbol>());
-  if (symbols.size() >= sweep_at) {
-    std::erase_if(symbols, [](const auto& entry) { return entry.second.expired(); });
-    sweep_at = 2 * symbols.size() + 1024;
-  }
-  auto& slot = symbols[key];
-  SymbolPtr found = slot.lock();
-  if (!found) slot = found = std::make_shared<const Symbol>(std::move(symbol));
-  return found;
+  return intern(key, std::move(symbol));
 }
 
 Element checked_geometry(const Element& coordinates) {
@@ -79,28 +66,25 @@ Space::Space(Domain domain, Element element) : domain(std::move(domain)), elemen
 
 SymbolPtr argument_symbol(const Space& space, int number) {
   const Kind kind = number == 0 ? Kind::test_function : Kind::trial_function;
-  return intern({kind, space.value_shape(), space.domain, space.element, {}, {}, space.data},
-                concat(space.data.identity, space.element.signature()));
+  return unique_symbol({kind, space.value_shape(), space.domain, space.element, {}, {}, space.data},
+                       concat(space.data.identity, space.element.signature()));
 }
 
 SymbolPtr coefficient_symbol(const Space& space, Attachment function, std::string name) {
-  return intern({Kind::coefficient, space.value_shape(), space.domain, space.element, std::move(function),
-                 std::move(name), space.data},
-                "");
+  return unique_symbol({Kind::coefficient, space.value_shape(), space.domain, space.element,
+                        std::move(function), std::move(name), space.data},
+                       "");
 }
 
 SymbolPtr constant_symbol(const Domain& domain, const Shape& shape, Attachment constant, std::string name) {
-  return intern({Kind::constant, shape, domain, std::nullopt, std::move(constant), std::move(name)}, "");
+  return unique_symbol({Kind::constant, shape, domain, std::nullopt, std::move(constant), std::move(name)},
+                       "");
 }
 
 SymbolPtr geometry_symbol(Kind kind, const Domain& domain) {
   const bool vector = kind == Kind::coordinate || kind == Kind::facet_normal;
   const auto element = kind == Kind::coordinate ? std::optional(domain.geometry) : std::nullopt;
-  return intern({kind, vector ? Shape{domain.gdim()} : Shape{}, domain, element}, "");
-}
-
-SymbolPtr code_symbol(Kind kind, const std::string& text) {
-  return intern({kind, {}, std::nullopt, std::nullopt, {}, text}, text);
+  return unique_symbol({kind, vector ? Shape{domain.gdim()} : Shape{}, domain, element}, "");
 }
 
 std::string describe(const Symbol& symbol) {

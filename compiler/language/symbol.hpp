@@ -78,7 +78,9 @@ enum class Kind : std::uint8_t {
   node,              ///< a coordinate of one of the cell's nodes
   reference_normal,  ///< scaled by the reference facet's measure
   is_facet,          ///< 1 on the local facet that its component names, and 0 on the others
-  // And these only in a schedule, named by the C++ that reads them.
+  stored,            ///< a stored factor, with one value for a cell or a facet
+  stored_at_points,  ///< one with a value for each quadrature point
+  // And these only in the loop IR, where `data` says what is read.
   lanes,   ///< differs from cell to cell
   uniform  ///< the same for all cells of a batch
 };
@@ -111,7 +113,6 @@ SymbolPtr coefficient_symbol(const Space& space, Attachment function, std::strin
 SymbolPtr constant_symbol(const Domain& domain, const Shape& shape, Attachment constant,
                           std::string name = {});
 SymbolPtr geometry_symbol(Kind kind, const Domain& domain);
-SymbolPtr code_symbol(Kind kind, const std::string& text);
 
 /// For messages: "the trial function `u`".
 std::string describe(const Symbol& symbol);

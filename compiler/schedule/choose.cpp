@@ -68,13 +68,21 @@ double polynomials_up_to(int degree, int dimension) {
 
 }  // namespace
 
+std::optional<Grid> grid_for(const ReferenceIntegrand& integrand, const Quadrature& rule, int values,
+                             const Budget& budget) {
+  const Cell cell = integrand.domain.cell();
+  if (integrand.entity != Entity::cell || is_simplex(cell) ||
+      std::ssize(rule.points) * values > budget.grid_values)
+    return std::nullopt;
+  return grid_of(rule, dimension_of(cell));
+}
+
 Choice choose_schedule(const ReferenceIntegrand& integrand, const Budget& budget) {
   const Cell cell = integrand.domain.cell();
   const bool on_cells = integrand.entity == Entity::cell;
   const int dimension = dimension_of(cell) - (on_cells ? 0 : 1);
   const bool bilinear = integrand.elements.size() == 2;
-  Choice choice{
-      (on_cells ? cell_quadrature : facet_quadrature)(cell, integrand.quadrature_degree.value()), {}, {}, {}};
+  Choice choice{quadrature_of(integrand), {}, {}, {}};
 
   Memo<Degree> degree = degree_estimator();
   for (const Monomial& m : integrand.monomials) {
@@ -90,8 +98,9 @@ Choice choose_schedule(const ReferenceIntegrand& integrand, const Budget& budget
   double sample = 0;
   int point_values = 0;
   for (const Scalar& node : nodes_at_a_point(choice, degree)) {
-    sample += node.terminal() ? 2 * basis_of(*node.terminal()).size : 1;
-    point_values += node.terminal() ? 1 : 0;
+    const bool field = node.terminal() && node.terminal()->symbol->element;
+    sample += field ? 2 * basis_of(*node.terminal()).size : node.terminal() ? 0 : 1;
+    point_values += field ? 1 : 0;
   }
   const auto by_reference_tensor = [&](double samples) {
     const double size = bilinear ? samples * work.table_size : 0;
@@ -117,9 +126,7 @@ Choice choose_schedule(const ReferenceIntegrand& integrand, const Budget& budget
 
   const auto samples = static_cast<int>(choice.sampling.points.size());
   const auto factors = static_cast<int>(distinct_factors(choice.varying).size());
-  if (on_cells && !is_simplex(cell) && points * (factors + point_values) <= budget.grid_values) {
-    choice.grid = grid_of(choice.rule, dimension);
-  }
+  choice.grid = grid_for(integrand, choice.rule, factors + point_values, budget);
   if (choice.grid && choice.constant.empty() && choice.summed.empty() &&
       points * sample + sum_factorised_flops(choice.varying, *choice.grid, integrand.symmetric) < least) {
     choice.contraction = Contraction::sum_factorised;

@@ -52,6 +52,10 @@ struct Choice {
 /// The way with the fewest flops, among those whose tables are of a reasonable size.
 Choice choose_schedule(const ReferenceIntegrand& integrand, const Budget& budget);
 
+/// The rule as a grid, if it is one and the budget has room for so many values at each of its points.
+std::optional<Grid> grid_for(const ReferenceIntegrand& integrand, const Quadrature& rule, int values,
+                             const Budget& budget);
+
 /// For a kernel's comment.
 std::string describe(const Choice& choice);
 

@@ -2,8 +2,14 @@
 
 #include <algorithm>
 
+#include <weakform/compiler/language/intern.hpp>
+
 namespace weakform::ir {
 namespace {
+
+SymbolPtr code_symbol(Kind kind, const std::string& text) {
+  return intern(std::pair(kind, text), {kind, {}, std::nullopt, std::nullopt, {}, text});
+}
 
 class FlopCounter {
  public:

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include <weakform/compiler/language/traverse.hpp>
+#include <weakform/core/precision.hpp>
 #include <weakform/runtime/kernel/element.hpp>
 
 namespace weakform::ir {
@@ -84,6 +85,7 @@ struct Kernel {
   std::vector<kernel::Layout> operands = {};
   /// Only for a matrix of mixed spaces.
   std::vector<kernel::FieldPair> pairs = {};
+  Precision precision = Precision::full;
   std::vector<Table> tables = {};
   std::vector<Array> dofs = {}, factors = {};
   Block gather = {}, prepare = {}, rows = {};

@@ -9,6 +9,12 @@ namespace weakform {
 PointSet::PointSet(Cell cell, Entity entity, std::vector<ReferencePoint> points, int passes)
     : cell_(cell), entity_(entity), points_(std::move(points)), passes_(passes) {}
 
+PointSet PointSet::one_of(Cell cell, std::span<const ReferencePoint> points, int number) {
+  PointSet one(cell, Entity::cell, {points[number]});
+  one.first_ = number;
+  return one;
+}
+
 Where PointSet::extents(Side a, Side b) const {
   const ReferenceCell& reference = reference_cell(cell_);
   const int facets = entity_ == Entity::cell ? 1 : static_cast<int>(reference.facets().size());

@@ -11,9 +11,13 @@ class PointSet {
  public:
   /// For facets, the points are those of the facet's own reference cell.
   PointSet(Cell cell, Entity entity, std::vector<ReferencePoint> points, int passes = 1);
+  /// Point `number` of a cell's points, alone.
+  static PointSet one_of(Cell cell, std::span<const ReferencePoint> points, int number);
 
   [[nodiscard]] int size() const { return static_cast<int>(points_.size()); }
   [[nodiscard]] const std::vector<ReferencePoint>& points() const { return points_; }
+  /// The number of its first point, among those that it was taken from.
+  [[nodiscard]] int first() const { return first_; }
   [[nodiscard]] int passes() const { return passes_; }
   [[nodiscard]] int per_pass() const { return (size() + passes_ - 1) / passes_; }
   /// Which point is meant. The last pass may run beyond size(), and then repeats the last point.
@@ -35,6 +39,7 @@ class PointSet {
   Entity entity_;
   std::vector<ReferencePoint> points_;
   int passes_;
+  int first_ = 0;
   std::map<Key, std::vector<double>> values_;
   std::map<Key, TableView> tables_;
 };

@@ -92,6 +92,7 @@ Scalar Preparation::read_terminal(const Terminal& terminal, PointSet& points) {
   const Domain& domain = integrand_.domain;
   const Kind kind = terminal.symbol->kind;
   if (kind == Kind::constant) return read_constant(terminal);
+  if (kind == Kind::stored || kind == Kind::stored_at_points) return read_stored(terminal, points);
   if (terminal.symbol->element) return read_field(terminal, points);
   if (kind == Kind::node) {
     const std::string nodes = gather(geometry_symbol(Kind::coordinate, domain), 0, terminal.side);
@@ -129,6 +130,20 @@ Scalar Preparation::read_constant(const Terminal& terminal) {
   wishes_[value] =
       concat(terminal.symbol->name, terminal.symbol->shape.empty() ? "" : concat("_", terminal.component));
   return value;
+}
+
+Scalar Preparation::read_stored(const Terminal& terminal, const PointSet& points) {
+  const StoredLayout& layout = integrand_.stored;
+  if (terminal.symbol->kind == Kind::stored)
+    return ir::lanes(concat("cell.stored[", terminal.component, "]"));
+  const int start = layout.per_item + layout.per_point * points.first() + terminal.component;
+  if (points.size() == 1) return ir::lanes(concat("cell.stored[", start, "]"));
+  std::string point = points.passes() > 1 ? concat("(", points.per_pass(), " * at.pass + q)") : "q";
+  if (points.passes() * points.per_pass() > points.size())
+    point = concat("min(", point, ", ", points.size() - 1, ")");
+  return *point_values_
+              .insert(ir::lanes(concat("cell.stored[", layout.per_point, " * ", point, " + ", start, "]")))
+              .first;
 }
 
 Scalar Preparation::read_field(const Terminal& terminal, PointSet& points) {

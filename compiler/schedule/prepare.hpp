@@ -57,6 +57,7 @@ class Preparation {
   Scalar read_terminal(const Terminal& terminal, PointSet& points);
   Scalar read_weight(const TableView& weights);
   Scalar read_constant(const Terminal& terminal);
+  Scalar read_stored(const Terminal& terminal, const PointSet& points);
   Scalar read_field(const Terminal& terminal, PointSet& points);
   std::string gather(const SymbolPtr& symbol, int field, Side side);
   void write_gather(ir::Kernel& kernel) const;

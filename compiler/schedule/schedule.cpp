@@ -24,10 +24,13 @@ struct Workshop {
 };
 
 kernel::Signature signature_of(const ReferenceIntegrand& integrand) {
+  if (integrand.stores)
+    return {.rank = 1, .entity = integrand.entity, .test = {.width = integrand.stored.total()}};
   kernel::Signature signature{static_cast<int>(integrand.elements.size()), integrand.entity};
   if (signature.rank > 0) signature.test = layout_of(integrand.elements[0], integrand.domain.gdim());
   if (signature.rank > 1) signature.trial = layout_of(integrand.elements[1], integrand.domain.gdim());
   signature.symmetric = integrand.symmetric;
+  signature.stored = integrand.stored.total();
   return signature;
 }
 
@@ -47,19 +50,17 @@ void write_out(const Choice& choice, Cell cell, Workshop& shop, ir::Kernel& kern
   PointSet quadrature(cell, Entity::cell, choice.rule.points);
   std::deque<PointSet> points;
   std::map<std::pair<Strip, Strip>, std::pair<TensorBlock, std::vector<ReferenceTensor>>> parts;
-  const auto add = [&](std::vector<Monomial> terms, const ReferencePoint& point,
-                       const Sampling::Weights& weights) {
-    PointSet& here = points.emplace_back(cell, Entity::cell, std::vector{point});
+  const auto add = [&](std::vector<Monomial> terms, const Sampling& sampling, int m) {
+    PointSet& here = points.emplace_back(PointSet::one_of(cell, sampling.points, m));
     for (Monomial& term : terms) term.factor = shop.preparation.on_cell(term.factor, here);
     for (const TensorBlock& block : split_into_blocks(terms)) {
       auto& [any, tensors] = parts[{block.test, block.trial}];
       any = block;
-      tensors.push_back(integrate_basis(block, quadrature, here, {weights}, shop.tables));
+      tensors.push_back(integrate_basis(block, quadrature, here, {sampling.weights[m]}, shop.tables));
     }
   };
-  add(choice.constant, choice.rule.points[0], sample_polynomial(choice.rule, 0, 0).weights[0]);
-  for (std::size_t m = 0; m < choice.sampling.points.size(); ++m)
-    add(choice.varying, choice.sampling.points[m], choice.sampling.weights[m]);
+  add(choice.constant, {{choice.rule.points[0]}, sample_polynomial(choice.rule, 0, 0).weights}, 0);
+  for (int m = 0; m < std::ssize(choice.sampling.points); ++m) add(choice.varying, choice.sampling, m);
   shop.preparation.finish(kernel, false);
 
   std::vector<BlockSchedule> blocks;
@@ -183,6 +184,34 @@ void schedule_interpolation(const ReferenceIntegrand& integrand, Workshop& shop,
   }
 }
 
+void schedule_store(const ReferenceIntegrand& integrand, const Budget& budget, Workshop& shop,
+                    ir::Kernel& kernel) {
+  const auto& [constant, means, varying] = integrand.stores.value();
+  const StoredLayout& layout = integrand.stored;
+  const Quadrature rule = quadrature_of(integrand);
+  PointSet points(integrand.domain.cell(), integrand.entity, rule.points);
+  if (const auto grid = grid_for(integrand, rule, layout.per_point, budget)) shop.preparation.use_grid(*grid);
+  const double measure = std::reduce(rule.weights.begin(), rule.weights.end());
+  const TableView shares = weight_table(sample_at_quadrature_points(rule), points, measure, shop.tables);
+
+  int place = 0;
+  for (const Scalar& factor : constant)
+    kernel.rows.emplace_back(
+        ir::Call{"add", {concat(place++), "0"}, shop.preparation.on_cell(factor, points)});
+  for (const Scalar& factor : means)
+    kernel.rows.emplace_back(
+        ir::Call{"add", {concat(place++), "0"}, shop.preparation.summed(factor, points, shares)});
+  ir::Block at_point;
+  for (const Scalar& factor : varying)
+    at_point.emplace_back(ir::Call{"add",
+                                   {concat(layout.per_point, " * q + ", place++), "0"},
+                                   shop.preparation.at_points(factor, points)});
+  if (!at_point.empty()) kernel.rows.emplace_back(ir::For{"q", layout.points, std::move(at_point)});
+  shop.preparation.finish(kernel, false);
+  kernel.summary = concat("The factors of a bilinear form: ", layout.per_item, " once, and ",
+                          layout.per_point, " at each quadrature point.");
+}
+
 }  // namespace
 
 ir::Kernel schedule_loops(const ReferenceIntegrand& integrand, const Budget& budget) {
@@ -194,7 +223,10 @@ ir::Kernel schedule_loops(const ReferenceIntegrand& integrand, const Budget& bud
   };
   for (const auto& [test, trial] : joined_fields(integrand).value_or(FieldPairs()))
     kernel.pairs.push_back({nodes_of(0, test), nodes_of(1, trial)});
-  if (integrand.quadrature_degree) {
+  kernel.precision = integrand.precision;
+  if (integrand.stores) {
+    schedule_store(integrand, budget, shop, kernel);
+  } else if (integrand.quadrature_degree) {
     schedule_integral(integrand, budget, shop, kernel);
   } else {
     kernel.signature.test.signs = false;  // the plan has its own

@@ -1,4 +1,5 @@
-// The functions that kernels call, for `real` = double. lanes.hpp adds those for vectors.
+// The functions that kernels call, for `real` = double; those that only add and multiply, for float too.
+// lanes.hpp adds those for vectors.
 #pragma once
 
 #include <weakform/runtime/kernel/contract.hpp>
@@ -65,8 +66,8 @@ WEAKFORM_KERNEL real sign(real x) {
 }
 
 /// A function's value at a point, from its dofs and the values of its basis there.
-template <class real, int N>
-WEAKFORM_KERNEL real dot(const double (&basis)[N], const real (&dofs)[N]) {
+template <class scalar, class real, int N>
+WEAKFORM_KERNEL real dot(const scalar (&basis)[N], const real (&dofs)[N]) {
   // Two sums, so that each waits for half as many additions.
   real sum[2] = {basis[0] * dofs[0], broadcast<real>(0)};
   if constexpr (N > 1) sum[1] = basis[1] * dofs[1];
@@ -76,8 +77,8 @@ WEAKFORM_KERNEL real dot(const double (&basis)[N], const real (&dofs)[N]) {
 
 /// Takes the middle axis of from[Outer][P][Inner] from the coefficients of P functions to their sum at Q
 /// points.
-template <int Outer, int Inner, class real, int Q, int P>
-WEAKFORM_KERNEL void sweep(real* to, const real* from, const double (&basis)[Q][P]) {
+template <int Outer, int Inner, class real, class scalar, int Q, int P>
+WEAKFORM_KERNEL void sweep(real* to, const real* from, const scalar (&basis)[Q][P]) {
   for (int outer = 0; outer < Outer; ++outer) {
     for (int inner = 0; inner < Inner; ++inner) {
       real line[P];
@@ -92,10 +93,10 @@ WEAKFORM_KERNEL void sweep(real* to, const real* from, const double (&basis)[Q][
 }
 
 /// A function's values on a grid, from its dofs in a tensor-product basis, with a table for each axis.
-template <class real, int Q, int P>
+template <class real, class scalar, int Q, int P>
 WEAKFORM_CALLED void evaluate(real (&values)[Q * Q], const real (&dofs)[P * P],
-                              const int (&function_at)[P][P], const double (&x)[Q][P],
-                              const double (&y)[Q][P]) {
+                              const int (&function_at)[P][P], const scalar (&x)[Q][P],
+                              const scalar (&y)[Q][P]) {
   real ordered[P * P];
   real half[Q * P];
   for (int n = 0; n < P * P; ++n) ordered[n] = dofs[function_at[n / P][n % P]];
@@ -103,10 +104,10 @@ WEAKFORM_CALLED void evaluate(real (&values)[Q * Q], const real (&dofs)[P * P],
   sweep<Q, 1>(values, half, y);
 }
 
-template <class real, int Q, int P>
+template <class real, class scalar, int Q, int P>
 WEAKFORM_CALLED void evaluate(real (&values)[Q * Q * Q], const real (&dofs)[P * P * P],
-                              const int (&function_at)[P][P][P], const double (&x)[Q][P],
-                              const double (&y)[Q][P], const double (&z)[Q][P]) {
+                              const int (&function_at)[P][P][P], const scalar (&x)[Q][P],
+                              const scalar (&y)[Q][P], const scalar (&z)[Q][P]) {
   real ordered[P * P * P];
   real third[Q * P * P];
   real two_thirds[Q * Q * P];
