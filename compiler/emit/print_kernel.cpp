@@ -4,7 +4,6 @@
 #include <iomanip>
 
 #include <weakform/compiler/emit/print_scalar.hpp>
-#include <weakform/compiler/schedule/prepare.hpp>
 
 namespace weakform {
 namespace {
@@ -61,12 +60,19 @@ std::string print_table(const ir::Table& table, Precision precision) {
                 print_values(table.values, table.extents, table.whole, precision, "    "), ";\n\n");
 }
 
+std::string print_layout(const kernel::Layout& layout) {
+  return concat("{.width = ", layout.width,
+                layout.block_size > 1 ? concat(", .block_size = ", layout.block_size) : "",
+                layout.entities > 0 ? concat(", .entities = ", layout.entities) : "",
+                layout.signs ? ", .signs = true" : "", layout.consecutive ? ", .consecutive = true}" : "}");
+}
+
 std::string print_signature(const kernel::Signature& signature) {
   std::vector fields{concat(".rank = ", signature.rank)};
   if (signature.entity == Entity::exterior_facet) fields.emplace_back(".entity = Entity::exterior_facet");
   if (signature.entity == Entity::interior_facet) fields.emplace_back(".entity = Entity::interior_facet");
-  if (signature.rank > 0) fields.push_back(".test = " + to_string(signature.test));
-  if (signature.rank > 1) fields.push_back(".trial = " + to_string(signature.trial));
+  if (signature.rank > 0) fields.push_back(".test = " + print_layout(signature.test));
+  if (signature.rank > 1) fields.push_back(".trial = " + print_layout(signature.trial));
   if (signature.passes > 1) fields.push_back(concat(".passes = ", signature.passes));
   if (signature.symmetric) fields.emplace_back(".symmetric = true");
   if (signature.stored > 0) fields.push_back(concat(".stored = ", signature.stored));
@@ -83,7 +89,7 @@ std::string print_list(std::string_view declaration, const std::vector<std::stri
 
 std::string print_layouts(const ir::Kernel& kernel) {
   std::vector<std::string> operands, pairs;
-  for (const kernel::Layout& layout : kernel.operands) operands.push_back(to_string(layout));
+  for (const kernel::Layout& layout : kernel.operands) operands.push_back(print_layout(layout));
   const auto print = [](const kernel::Nodes& nodes) {
     return concat("{", nodes.first, ", ", nodes.count, ", ", nodes.size, "}");
   };
@@ -92,19 +98,41 @@ std::string print_layouts(const ir::Kernel& kernel) {
   return print_list("Layout operands", operands) + print_list("FieldPair pairs", pairs);
 }
 
-class BlockPrinter {
+/// Prints one of a kernel's three functions.
+class StagePrinter {
  public:
-  explicit BlockPrinter(Precision precision) : scalars_(precision) {}
+  struct Declaration {
+    std::string_view type;
+    StageParameter parameter;
+  };
 
-  std::string print(const ir::Block& block) && {
-    (*this)(block);
-    return std::move(text_);
+  explicit StagePrinter(Precision precision) : scalars_(precision, print_) {}
+
+  /// The function, around all that was printed. Unused parameters go without a name.
+  std::string function(std::string_view types, std::string_view name,
+                       const std::vector<Declaration>& parameters) {
+    std::vector<std::string> declarations;
+    declarations.reserve(parameters.size());
+    for (const auto& [type, parameter] : parameters)
+      declarations.push_back(concat(type, print_.used(parameter) ? " " + print_(parameter) : ""));
+    const std::string head = concat("  WEAKFORM_KERNEL static void ", name, "(");
+    return concat("\n  template <", types, ">\n",
+                  wrap(concat(head, join(declarations), ") {"), std::string(head.size(), ' ')), text_,
+                  "  }\n");
   }
 
-  void operator()(const ir::Comment& comment) { text_ += print_comment(comment.text, indent_ + "// "); }
-  void operator()(const ir::Array& array) {
-    line("real ", array.name, print_extents(array.extents), array.zeroed ? " = {};" : ";");
+  void gather_stored() {
+    line(print_(ir::Reference{ir::Storage::stored}), " = ", print_(StageParameter::from), ".stored();");
   }
+
+  void operator()(const ir::Gather& gather) {
+    line(print_(StageParameter::from), ".gather(",
+         print_(ir::Reference{ir::Storage::dofs, gather.array.name}), ", operand<", gather.operand, ">()",
+         gather.first_dof > 0 || gather.other_side ? concat(", ", gather.first_dof) : "",
+         gather.other_side ? ", 1);" : ");");
+  }
+
+  void operator()(const ir::Array& array) { line("real ", array.name, print_extents(array.extents), ";"); }
 
   void operator()(const ir::Let& let) {
     line("const ", scalars_.type_of(let.value), " ", let.name, " = ", scalars_(let.value), ";");
@@ -112,31 +140,29 @@ class BlockPrinter {
   }
 
   void operator()(const ir::Assign& assign) {
-    line(assign.target, " = ", scalars_.as_real(assign.value), ";");
+    line(print_(assign.target), " = ", scalars_.as_real(assign.value), ";");
   }
 
-  void operator()(const ir::Call& call) {
-    line(call.function, "(", join(call.arguments), call.value ? ", " + scalars_.as_real(*call.value) : "",
-         ");");
+  void operator()(const ir::Add& add) {
+    line(print_(StageParameter::add), "(", print_(add.row), ", ", print_(add.column), ", ",
+         scalars_.as_real(add.value), ");");
   }
 
   void operator()(const ir::For& loop) {
-    const std::string& i = loop.variable;
-    const std::string head = loop.range.empty() ? concat("int ", i, " = 0; ", i, " < ", loop.count, "; ++", i)
-                                                : concat("const int ", i, " : ", loop.range);
-    scope(concat(loop.unrolled          ? "WEAKFORM_UNROLL "
-                 : loop.variable == "q" ? "WEAKFORM_ROLLED "
-                                        : "",
-                 "for (", head, ") "),
-          loop.body);
+    constexpr std::array hints{"", "WEAKFORM_UNROLL ", "WEAKFORM_ROLLED "};
+    const std::string i = print_(loop.variable);
+    const std::string head = std::holds_alternative<ir::All>(loop.range)
+                                 ? concat("int ", i, " = 0; ", i, " < ", loop.count, "; ++", i)
+                                 : concat("const int ", i, " : ", range_of(loop));
+    scope(concat(hints.at(static_cast<int>(loop.unroll)), "for (", head, ") "), loop.body);
   }
 
-  void operator()(const ir::If& branch) {
-    if (branch.apart) return scope("apart([&] ", branch.body, "});");
-    scope(branch.condition.empty() ? "" : concat("if (", branch.condition, ") "), branch.body);
+  void operator()(const ir::If& branch) { scope(concat("if (", condition_of(branch), ") "), branch.body); }
+
+  void operator()(const ir::Scope& own) {
+    scope(own.apart ? "apart([&] " : "", own.body, own.apart ? "});" : "}");
   }
 
- private:
   void operator()(const ir::Block& block) {
     for (const ir::Statement& statement : block)
       std::visit(*this, static_cast<const ir::Statement::variant&>(statement));
@@ -145,9 +171,32 @@ class BlockPrinter {
     }
   }
 
+ private:
+  std::string mirrors() { return print_(StageParameter::add) + ".mirrors"; }
+
+  std::string asked_for(const ir::AskedFor& rows) {
+    return concat(print_(StageParameter::rows), ".of(", rows.start, ", ", rows.stride, ", ", rows.count, ")");
+  }
+
+  std::string range_of(const ir::For& loop) {
+    if (const auto* from = std::get_if<ir::FromDiagonal>(&loop.range))
+      return concat("Range{", mirrors(), " ? ", print_(from->row), " : 0, ", loop.count, "}");
+    if (const auto* along = std::get_if<ir::PlacesAskedFor>(&loop.range))
+      return concat("along(", loop.variable.axis.value(), ", ", loop.count, ", ", asked_for(along->functions),
+                    ", ", along->places, ")");
+    return asked_for(std::get<ir::AskedFor>(loop.range));
+  }
+
+  std::string condition_of(const ir::If& branch) {
+    if (const auto* asked = std::get_if<ir::RowAskedFor>(&branch.condition))
+      return concat(print_(StageParameter::rows), ".contains(", asked->row, ")");
+    const bool upper = std::holds_alternative<ir::UpperOrNotMirrored>(branch.condition);
+    return concat(upper ? concat(print_(ir::j), " >= ", print_(ir::i), " || ") : "", "!", mirrors());
+  }
+
   void scope(const std::string& head, const ir::Block& body, std::string_view end = "}") {
     if (!head.empty() && body.size() == 1 &&
-        (std::holds_alternative<ir::Call>(body[0]) || std::holds_alternative<ir::Assign>(body[0]))) {
+        (std::holds_alternative<ir::Add>(body[0]) || std::holds_alternative<ir::Assign>(body[0]))) {
       const std::size_t start = text_.size();
       (*this)(body);
       if (text_.size() - start + head.size() <= line_width)
@@ -166,6 +215,7 @@ class BlockPrinter {
     text_ += wrap(concat(indent_, parts...), indent_ + "    ");
   }
 
+  ReferencePrinter print_;
   ScalarPrinter scalars_;
   std::string indent_ = "    ";
   std::string text_;
@@ -178,25 +228,28 @@ std::string print_arrays(std::string_view name, const std::vector<ir::Array>& ar
   return concat(text, stored ? "    Stored<real> stored;\n" : "", "  };\n");
 }
 
-struct Parameter {
-  std::string_view type, name;
-  /// What follows its name wherever the body uses it. Unused parameters go without a name.
-  char then;
-};
-
-std::string print_stage(std::string_view types, std::string_view name,
-                        const std::vector<Parameter>& parameters, const ir::Block& block, Precision precision,
-                        std::string_view last = {}) {
-  const std::string body = BlockPrinter(precision).print(block).append(last);
-  std::vector<std::string> declarations;
-  for (const auto& [type, parameter, then] : parameters) {
-    const bool used = std::ranges::any_of(
-        " ([-", [&](char before) { return body.find(concat(before, parameter, then)) != std::string::npos; });
-    declarations.push_back(concat(type, used ? concat(" ", parameter) : ""));
+std::string print_stages(const ir::Kernel& kernel) {
+  using enum StageParameter;
+  const bool stored = kernel.signature.stored > 0;
+  StagePrinter first(kernel.precision), second(kernel.precision), third(kernel.precision);
+  std::vector<ir::Array> dofs;
+  for (const ir::Gather& gather : kernel.gather) {
+    dofs.push_back(gather.array);
+    first(gather);
   }
-  const std::string head = concat("  WEAKFORM_KERNEL static void ", name, "(");
-  return concat("\n  template <", types, ">\n",
-                wrap(concat(head, join(declarations), ") {"), std::string(head.size(), ' ')), body, "  }\n");
+  if (stored) first.gather_stored();
+  second(kernel.prepare);
+  third(kernel.rows);
+  return concat(
+      print_arrays("Dofs", dofs, stored), print_arrays("Factors", kernel.factors),
+      first.function("class real, class Data", "gather", {{"const Data&", from}, {"Dofs<real>&", cell}}),
+      second.function("class real", "prepare",
+                      {{"const Dofs<real>&", cell},
+                       {"const double*", constants},
+                       {"Position", at},
+                       {"Factors<real>&", factors}}),
+      third.function("class real, class Sink", "rows",
+                     {{"const Factors<real>&", factors}, {"Position", at}, {"Range", rows}, {"Sink", add}}));
 }
 
 }  // namespace
@@ -233,24 +286,9 @@ std::string print_string(std::string_view text) {
 std::string print_kernel(const ir::Kernel& kernel, const std::string& name) {
   std::string text = concat(print_comment(kernel.summary), "namespace ", name, " {\n\n");
   for (const ir::Table& table : kernel.tables) text += print_table(table, kernel.precision);
-  constexpr Parameter at{"Position", "at", '.'};
-  return concat(
-      text, "struct Kernel {\n  using scalar = ", print_type(kernel.precision), ";\n",
-      print_signature(kernel.signature), print_layouts(kernel),
-      print_arrays("Dofs", kernel.dofs, kernel.signature.stored > 0), print_arrays("Factors", kernel.factors),
-      print_stage("class real, class Data", "gather",
-                  {{"const Data&", "from", '.'}, {"Dofs<real>&", "cell", '.'}}, kernel.gather,
-                  kernel.precision, kernel.signature.stored > 0 ? "    cell.stored = from.stored();\n" : ""),
-      print_stage("class real", "prepare",
-                  {{"const Dofs<real>&", "cell", '.'},
-                   {"const double*", "constants", '['},
-                   at,
-                   {"Factors<real>&", "D", '.'}},
-                  kernel.prepare, kernel.precision),
-      print_stage("class real, class Sink", "rows",
-                  {{"const Factors<real>&", "D", '.'}, at, {"Range", "rows", '.'}, {"Sink", "add", '('}},
-                  kernel.rows, kernel.precision),
-      "};\n\n}  // namespace ", name, "\n");
+  return concat(text, "struct Kernel {\n  using scalar = ", print_type(kernel.precision), ";\n",
+                print_signature(kernel.signature), print_layouts(kernel), print_stages(kernel),
+                "};\n\n}  // namespace ", name, "\n");
 }
 
 }  // namespace weakform

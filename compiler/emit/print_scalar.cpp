@@ -25,8 +25,10 @@ std::string print_number(double value, Precision precision) {
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }
 
-ScalarPrinter::ScalarPrinter(Precision precision)
-    : precision_(precision), uniform_([](const Scalar& node, std::span<const Flag> operands) {
+ScalarPrinter::ScalarPrinter(Precision precision, ReferencePrinter& references)
+    : precision_(precision),
+      references_(references),
+      uniform_([](const Scalar& node, std::span<const Flag> operands) {
         if (node.terminal()) return node.terminal()->symbol->kind == Kind::uniform;
         return !is_condition(node.op()) && std::ranges::all_of(operands, std::identity{});
       }) {}
@@ -54,7 +56,7 @@ std::string ScalarPrinter::print(const Scalar& node, Precedence context) {
       return within(text.find_first_of("- ") == std::string::npos ? Precedence::unary : Precedence::product,
                     text);
     }
-    case Op::terminal: return node.terminal()->symbol->name;
+    case Op::terminal: return std::visit(references_, ir::what_is_read(*node.terminal()));
     case Op::add: return within(Precedence::sum, print_sum(node));
     case Op::multiply: return within(Precedence::product, print_product(node));
     case Op::divide:

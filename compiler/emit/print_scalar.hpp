@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weakform/compiler/language/traverse.hpp>
+#include <weakform/compiler/emit/print_reference.hpp>
 #include <weakform/core/precision.hpp>
 
 namespace weakform {
@@ -15,7 +15,7 @@ inline std::string_view print_type(Precision precision) {
 /// Prints scalars of the loop IR as C++, down to the nodes that have names.
 class ScalarPrinter {
  public:
-  explicit ScalarPrinter(Precision precision);
+  ScalarPrinter(Precision precision, ReferencePrinter& references);
 
   /// Of the type that `type_of` gives.
   std::string operator()(const Scalar& node) { return print(node, Precedence::lowest); }
@@ -41,6 +41,7 @@ class ScalarPrinter {
   using Flag = std::uint8_t;
 
   Precision precision_;
+  ReferencePrinter& references_;
   ScalarMap<std::string> names_;
   /// Whether a node is the same for all cells, and so no `real`.
   Memo<Flag> uniform_;

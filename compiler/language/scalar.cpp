@@ -33,11 +33,7 @@ std::uint64_t mix(std::uint64_t seed, std::uint64_t value) {
 }
 
 std::uint64_t rank_of(const Terminal& terminal) {
-  const Kind kind = terminal.symbol->kind;
-  std::uint64_t rank = mix(1, static_cast<int>(kind));
-  if (kind == Kind::lanes || kind == Kind::uniform) {
-    for (const char letter : terminal.symbol->name) rank = mix(rank, letter);
-  }
+  std::uint64_t rank = mix(1, static_cast<int>(terminal.symbol->kind));
   for (const int part :
        {terminal.component, terminal.field, terminal.copy, static_cast<int>(terminal.side)}) {
     rank = mix(rank, part);

@@ -5,7 +5,7 @@
 namespace weakform {
 namespace {
 
-Strip strip_of(const Scalar& argument) {
+DofSlice slice_of(const Scalar& argument) {
   const Terminal* terminal = argument.terminal();
   if (!terminal) return {};
   const Element& element = terminal->symbol->element.value();
@@ -17,16 +17,12 @@ Strip strip_of(const Scalar& argument) {
 
 }  // namespace
 
-std::string Strip::position(std::string_view k) const {
-  return concat(stride > 1 ? concat(stride, " * ") : "", k, start > 0 ? concat(" + ", start) : "");
-}
-
 std::vector<TensorBlock> split_into_blocks(const std::vector<Monomial>& monomials) {
-  std::map<std::pair<Strip, Strip>, std::vector<Monomial>> by_strips;
-  for (const Monomial& m : monomials) by_strips[{strip_of(m.test), strip_of(m.trial)}].push_back(m);
+  std::map<std::pair<DofSlice, DofSlice>, std::vector<Monomial>> by_slices;
+  for (const Monomial& m : monomials) by_slices[{slice_of(m.test), slice_of(m.trial)}].push_back(m);
   std::vector<TensorBlock> blocks;
-  blocks.reserve(by_strips.size());
-  for (auto& [strips, terms] : by_strips) blocks.push_back({strips.first, strips.second, std::move(terms)});
+  blocks.reserve(by_slices.size());
+  for (auto& [slices, terms] : by_slices) blocks.push_back({slices.first, slices.second, std::move(terms)});
   return blocks;
 }
 

@@ -1,27 +1,26 @@
 #pragma once
 
 #include <weakform/compiler/schedule/integrand.hpp>
+#include <weakform/compiler/schedule/loops.hpp>
 
 namespace weakform {
 
 /// The rows or columns of a local tensor that belong to one copy of one basis, on one side. An argument that
-/// the form lacks has a strip of one.
-struct Strip {
+/// the form lacks has a slice of one.
+struct DofSlice {
   int start = 0, stride = 1, count = 1;
   Side side = Side::none;
 
-  /// The C++ for the row or column of basis function `k`.
-  [[nodiscard]] std::string position(std::string_view k) const;
-  /// The C++ for those of its basis functions whose rows are asked for.
-  [[nodiscard]] std::string range() const {
-    return concat("rows.of(", start, ", ", stride, ", ", count, ")");
-  }
-  friend auto operator<=>(const Strip&, const Strip&) = default;
+  /// The row or column of basis function `k`.
+  [[nodiscard]] ir::Subscript position(const ir::Subscript& k) const { return stride * k + start; }
+  /// Those of its basis functions whose rows are asked for.
+  [[nodiscard]] ir::AskedFor range() const { return {start, stride, count}; }
+  friend auto operator<=>(const DofSlice&, const DofSlice&) = default;
 };
 
 /// The monomials that make up one block of a local tensor.
 struct TensorBlock {
-  Strip test, trial;
+  DofSlice test, trial;
   std::vector<Monomial> terms;
 };
 

@@ -1,16 +1,20 @@
 #include <weakform/compiler/schedule/loops.hpp>
 
-#include <algorithm>
-
-#include <weakform/compiler/language/intern.hpp>
-
 namespace weakform::ir {
 namespace {
 
-SymbolPtr code_symbol(Kind kind, const std::string& text) {
-  return intern(std::pair(kind, text), {kind, {}, std::nullopt, std::nullopt, {}, text});
+/// The flops of one node, without its operands.
+int cost_of(const Scalar& node) {
+  if (const Terminal* terminal = node.terminal()) {
+    const auto* dot = std::get_if<Dot>(&what_is_read(*terminal));
+    return dot ? 2 * dot->size - 1 : 0;
+  }
+  return node.is_number() || node.is_negation() ? 0 : 1;
 }
 
+double share_of_triangle(int size) { return 0.5 + 0.5 / size; }
+
+/// Takes the caller to ask for all rows, and to mirror them if it can.
 class FlopCounter {
  public:
   double operator()(const Block& block) {
@@ -20,12 +24,21 @@ class FlopCounter {
     return sum;
   }
 
-  double operator()(const Comment&) const { return 0; }
   double operator()(const Array&) const { return 0; }
   double operator()(const Assign& assign) const { return of(assign.value); }
-  double operator()(const Call& call) const { return call.flops + (call.value ? of(*call.value) : 0); }
-  double operator()(const For& loop) { return loop.count * loop.share * (*this)(loop.body); }
-  double operator()(const If& branch) { return branch.share * (*this)(branch.body); }
+  double operator()(const Add& add) const { return of(add.value); }
+  double operator()(const Scope& scope) { return (*this)(scope.body); }
+
+  double operator()(const For& loop) {
+    const double share = std::holds_alternative<FromDiagonal>(loop.range) ? share_of_triangle(loop.count) : 1;
+    return loop.count * share * (*this)(loop.body);
+  }
+
+  double operator()(const If& branch) {
+    if (std::holds_alternative<NotMirrored>(branch.condition)) return 0;
+    const auto* upper = std::get_if<UpperOrNotMirrored>(&branch.condition);
+    return (upper ? share_of_triangle(upper->size) : 1) * (*this)(branch.body);
+  }
 
   double operator()(const Let& let) {
     named_.erase(let.value);
@@ -47,15 +60,6 @@ class FlopCounter {
 };
 
 }  // namespace
-
-Scalar lanes(const std::string& text, int flops) { return Terminal{code_symbol(Kind::lanes, text), flops}; }
-Scalar uniform(const std::string& text) { return Terminal{code_symbol(Kind::uniform, text)}; }
-
-int cost_of(const Scalar& node) {
-  if (const Terminal* terminal = node.terminal())
-    return terminal->symbol->kind == Kind::lanes ? terminal->component : 0;
-  return node.is_number() || node.is_negation() ? 0 : 1;
-}
 
 double count_flops(const Kernel& kernel) {
   FlopCounter count;

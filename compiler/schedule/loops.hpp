@@ -1,21 +1,53 @@
 // The loop IR: a kernel as a tree of statements over scalars, which one printer turns into text for every
-// target. Its terminals are `lanes` and `uniform` symbols, named by the C++ that reads them.
+// target. The only strings in it are names and comments.
 #pragma once
 
-#include <variant>
-
-#include <weakform/compiler/language/traverse.hpp>
+#include <weakform/compiler/schedule/references.hpp>
 #include <weakform/core/precision.hpp>
 #include <weakform/runtime/kernel/element.hpp>
 
 namespace weakform::ir {
 
+// What a loop runs over.
+
+struct All {};
+
+/// Those k for which the caller asks for row start + stride * k.
+struct AskedFor {
+  int start, stride, count;
+};
+
+/// The places of those functions, along the axis of the loop's variable. `places` is a table of all of them.
+struct PlacesAskedFor {
+  AskedFor functions;
+  std::string places;
+};
+
+/// From `row` on if the caller mirrors the tensor, and otherwise all.
+struct FromDiagonal {
+  Variable row;
+};
+
+using Range = std::variant<All, AskedFor, PlacesAskedFor, FromDiagonal>;
+
+// What a branch depends on.
+
+struct RowAskedFor {
+  int row;
+};
+
+/// The caller wants both triangles of a symmetric tensor.
+struct NotMirrored {};
+
+/// That, or j >= i in a block of this size.
+struct UpperOrNotMirrored {
+  int size;
+};
+
+using Condition = std::variant<RowAskedFor, NotMirrored, UpperOrNotMirrored>;
+
 struct Statement;
 using Block = std::vector<Statement>;
-
-struct Comment {
-  std::string text;
-};
 
 /// From here to the end of the block, `value` goes by this name.
 struct Let {
@@ -23,48 +55,45 @@ struct Let {
   Scalar value;
 };
 
-/// An array of `real`.
+/// Declares an array of `real`.
 struct Array {
   std::string name;
   Shape extents;
-  bool zeroed = false;
 };
 
 struct Assign {
-  std::string target;
+  Reference target;
   Scalar value;
 };
 
-struct Call {
-  std::string function;
-  std::vector<std::string> arguments;
-  /// A last argument of type `real`.
-  std::optional<Scalar> value = {};
-  double flops = 0;
+/// Hands out an entry of the tensor.
+struct Add {
+  Subscript row, column;
+  Scalar value;
 };
+
+enum class Unroll : std::uint8_t { if_it_pays, always, never };
 
 struct For {
-  std::string variable;
+  Variable variable;
   int count;
   Block body;
-  /// A kernel::Range within the count, or empty for all of it.
-  std::string range = {};
-  bool unrolled = false;
-  /// What part of the count the range holds on average, when a CPU computes a whole tensor.
-  double share = 1;
+  Range range = {};
+  Unroll unroll = Unroll::if_it_pays;
 };
 
-/// With no condition, a plain scope.
 struct If {
-  std::string condition;
+  Condition condition;
   Block body;
-  /// How often it holds when a CPU computes a whole tensor.
-  double share = 1;
-  /// Whether a plain scope is compiled as a function of its own.
+};
+
+struct Scope {
+  Block body;
+  /// Whether it is compiled as a function of its own.
   bool apart = false;
 };
 
-struct Statement : std::variant<Comment, Let, Array, Assign, Call, For, If> {
+struct Statement : std::variant<Let, Array, Assign, Add, For, If, Scope> {
   using variant::variant;
 };
 
@@ -77,6 +106,14 @@ struct Table {
   bool whole = false;
 };
 
+/// Fills an array with the dofs of one field of an operand, copy by copy.
+struct Gather {
+  Array array;
+  int operand;
+  int first_dof;
+  bool other_side;
+};
+
 /// See runtime/kernel/element.hpp.
 struct Kernel {
   kernel::Signature signature;
@@ -87,20 +124,21 @@ struct Kernel {
   std::vector<kernel::FieldPair> pairs = {};
   Precision precision = Precision::full;
   std::vector<Table> tables = {};
-  std::vector<Array> dofs = {}, factors = {};
-  Block gather = {}, prepare = {}, rows = {};
+  std::vector<Gather> gather = {};
+  std::vector<Array> factors = {};
+  Block prepare = {}, rows = {};
 };
 
-/// A value that differs from cell to cell and takes so many flops to read, and one that does not differ.
-Scalar lanes(const std::string& text, int flops = 0);
-Scalar uniform(const std::string& text);
+constexpr Unroll unroll_if(bool wanted) { return wanted ? Unroll::always : Unroll::if_it_pays; }
 
-/// The flops of one node, without its operands.
-int cost_of(const Scalar& node);
+/// Its body is long, so a C++ compiler must not unroll it unasked.
+inline For over_points(int count, Block body, bool unrolled = false) {
+  return {q, count, std::move(body), {}, unrolled ? Unroll::always : Unroll::never};
+}
 
 inline void append(Block& block, const Block& more) { block.insert(block.end(), more.begin(), more.end()); }
 
-/// Floating-point operations for one cell's whole tensor, with a function counted as one.
+/// Floating-point operations for one cell's whole tensor on a CPU, with a function counted as one.
 double count_flops(const Kernel& kernel);
 
 }  // namespace weakform::ir

@@ -32,7 +32,7 @@ constexpr std::string_view kernel_words =
     "Kernel Range Position Layout Entity dot"
     " broadcast infinity min max abs sign sqrt exp log pow erf sin cos tan asin acos atan atan2 sinh cosh "
     "tanh"
-    " evaluate along n i0 i1 i2 j0 j1 j2 sum0 sum1 apart ";
+    " along scalar Stored stored n n0 n1 n2 i0 i1 i2 j0 j1 j2 sum0 sum1 apart ";
 
 bool among(std::string_view words, std::string_view name) {
   return words.find(concat(' ', name, ' ')) != std::string_view::npos;

@@ -1,6 +1,7 @@
 #include <weakform/compiler/schedule/pieces.hpp>
 
 #include <algorithm>
+#include <numeric>
 
 namespace weakform {
 namespace {
@@ -22,9 +23,10 @@ struct Parts {
 Parts parts_of(ir::Statement& statement) {
   if (auto* let = std::get_if<ir::Let>(&statement)) return {&let->value};
   if (auto* assign = std::get_if<ir::Assign>(&statement)) return {&assign->value};
-  if (auto* call = std::get_if<ir::Call>(&statement)) return {call->value ? &*call->value : nullptr};
+  if (auto* add = std::get_if<ir::Add>(&statement)) return {&add->value};
   if (auto* loop = std::get_if<ir::For>(&statement)) return {nullptr, &loop->body};
   if (auto* branch = std::get_if<ir::If>(&statement)) return {nullptr, &branch->body};
+  if (auto* scope = std::get_if<ir::Scope>(&statement)) return {nullptr, &scope->body};
   return {};
 }
 
@@ -94,7 +96,7 @@ class Cutter {
     int kept = 0;
     ir::Block result;
     while (!lets.empty()) {
-      ir::If piece{.condition = {}, .body = {}, .apart = true};
+      ir::Scope piece{.body = {}, .apart = true};
       std::size_t count = 0;
       for (int length = 0; count < lets.size() && length < longest_piece; ++count) {
         length += lengths_[next_];
@@ -103,11 +105,11 @@ class Cutter {
       for (const ir::Statement& let : lets.first(count)) {
         const Scalar& value = std::get<ir::Let>(let).value;
         if (last_use_.at(value) < next_) continue;
-        const std::string slot = concat(array, "[", kept++, "]");
+        const ir::Reference slot = ir::local(array)[kept++];
         const bool condition = is_condition(value.op());
         Scalar& image = images_.at(value);
         piece.body.emplace_back(ir::Assign{slot, condition ? Scalar::select(image, 1.0, 0.0) : image});
-        image = condition ? Scalar::apply(Op::not_equal, ir::lanes(slot), 0.0) : ir::lanes(slot);
+        image = condition ? Scalar::apply(Op::not_equal, ir::read(slot), 0.0) : ir::read(slot);
       }
       result.emplace_back(std::move(piece));
       lets = lets.subspan(count);

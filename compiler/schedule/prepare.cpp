@@ -1,10 +1,10 @@
 #include <weakform/compiler/schedule/prepare.hpp>
 
 #include <algorithm>
+#include <numeric>
 
 #include <weakform/compiler/passes/geometry.hpp>
 #include <weakform/compiler/passes/pull_back.hpp>
-#include <weakform/compiler/schedule/sum_factorise.hpp>
 #include <weakform/compiler/schedule/temporaries.hpp>
 
 namespace weakform {
@@ -19,6 +19,14 @@ std::string base_name(const Symbol& symbol, int field, Side side) {
                 mixed ? concat("_", field) : "");
 }
 
+ir::Reference cell_factor(int position) { return {ir::Storage::factors, "cell", {position}}; }
+ir::Reference point_factor(const std::string& array, int position) {
+  return {ir::Storage::factors, array, {ir::q, position}};
+}
+
+/// By name even if it is one number, which keeps a sum apart from a constant factor of the same value.
+Scalar read_weight(const TableView& weights) { return ir::read(weights.block()); }
+
 }  // namespace
 
 kernel::Layout layout_of(const Element& element, int gdim) {
@@ -31,14 +39,7 @@ kernel::Layout layout_of(const Element& element, int gdim) {
   return layout;
 }
 
-std::string to_string(const kernel::Layout& layout) {
-  return concat("{.width = ", layout.width,
-                layout.block_size > 1 ? concat(", .block_size = ", layout.block_size) : "",
-                layout.entities > 0 ? concat(", .entities = ", layout.entities) : "",
-                layout.signs ? ", .signs = true" : "", layout.consecutive ? ", .consecutive = true}" : "}");
-}
-
-std::pair<int, double> Preparation::Store::add(const Scalar& value) {
+std::pair<int, double> Preparation::FactorArray::add(const Scalar& value) {
   if (const auto opposite = positions.find(-value); opposite != positions.end())
     return {opposite->second, -1};
   const Scalar stored = value.is_negation() ? value[1] : value;
@@ -58,7 +59,7 @@ Scalar Preparation::on_cell(const Scalar& factor, PointSet& points) {
       tables_.make("first_pass", "What is constant on a cell counts once", {1, 1, 1, points.passes(), 1}, {},
                    [](const Where& where, std::span<double> one) { one[0] = where.pass == 0 ? 1 : 0; });
   const auto [position, sign] = on_cell_.add(first_pass() * loop_over(points).read(factor));
-  return sign * ir::lanes(concat("D.cell[", position, "]"));
+  return sign * ir::read(cell_factor(position));
 }
 
 Scalar Preparation::at_points(const Scalar& factor, PointSet& points,
@@ -66,14 +67,14 @@ Scalar Preparation::at_points(const Scalar& factor, PointSet& points,
   PointLoop& loop = loop_over(points);
   if (loop.array.empty()) loop.array = names_.take("point");
   const auto [position, sign] = loop.samples.add((weights ? read_weight(*weights) : 1.0) * loop.read(factor));
-  return sign * ir::lanes(concat("D.", loop.array, "[q][", position, "]"));
+  return sign * ir::read(point_factor(loop.array, position));
 }
 
 Scalar Preparation::summed(const Scalar& factor, PointSet& points, const TableView& weights) {
   PointLoop& loop = loop_over(points);
   const auto [position, sign] = on_cell_.add(read_weight(weights) * loop.read(factor));
   loop.sums.insert(on_cell_.values[position]);
-  return sign * ir::lanes(concat("D.cell[", position, "]"));
+  return sign * ir::read(cell_factor(position));
 }
 
 Preparation::PointLoop& Preparation::loop_over(PointSet& points) {
@@ -95,9 +96,8 @@ Scalar Preparation::read_terminal(const Terminal& terminal, PointSet& points) {
   if (kind == Kind::stored || kind == Kind::stored_at_points) return read_stored(terminal, points);
   if (terminal.symbol->element) return read_field(terminal, points);
   if (kind == Kind::node) {
-    const std::string nodes = gather(geometry_symbol(Kind::coordinate, domain), 0, terminal.side);
-    return ir::lanes(concat(nodes, "[", terminal.component % domain.gdim(), "][",
-                            terminal.component / domain.gdim(), "]"));
+    const ir::Reference nodes = gather(geometry_symbol(Kind::coordinate, domain), 0, terminal.side);
+    return ir::read(nodes[terminal.component % domain.gdim()][terminal.component / domain.gdim()]);
   }
   const Where all = points.extents(terminal.side, terminal.side);
   const bool normal = kind == Kind::reference_normal;
@@ -109,15 +109,7 @@ Scalar Preparation::read_terminal(const Terminal& terminal, PointSet& points) {
   return tables_.make(normal ? "reference_normal" : "is_facet",
                       normal ? "Outward, and scaled by the facet's measure" : "One on that facet",
                       {all.facet, all.other_facet, 1, 1, 1},
-                      {normal ? domain.tdim() : all.facet * all.other_facet},
-                      fill)(concat("[", terminal.component, "]"));
-}
-
-Scalar Preparation::read_weight(const TableView& weights) {
-  // By name even if it is one number, which keeps a sum apart from a constant factor of the same value.
-  const Scalar weight = ir::uniform(weights.block());
-  if (!weights.same_at_all_points()) point_values_.insert(weight);
-  return weight;
+                      {normal ? domain.tdim() : all.facet * all.other_facet}, fill)({terminal.component});
 }
 
 Scalar Preparation::read_constant(const Terminal& terminal) {
@@ -126,7 +118,7 @@ Scalar Preparation::read_constant(const Terminal& terminal) {
     if (constant == terminal.symbol) break;
     position += size_of(constant->shape);
   }
-  const Scalar value = ir::uniform(concat("constants[", position, "]"));
+  const Scalar value = ir::read(ir::Reference{ir::Storage::constants}[position]);
   wishes_[value] =
       concat(terminal.symbol->name, terminal.symbol->shape.empty() ? "" : concat("_", terminal.component));
   return value;
@@ -134,21 +126,21 @@ Scalar Preparation::read_constant(const Terminal& terminal) {
 
 Scalar Preparation::read_stored(const Terminal& terminal, const PointSet& points) {
   const StoredLayout& layout = integrand_.stored;
-  if (terminal.symbol->kind == Kind::stored)
-    return ir::lanes(concat("cell.stored[", terminal.component, "]"));
-  const int start = layout.per_item + layout.per_point * points.first() + terminal.component;
-  if (points.size() == 1) return ir::lanes(concat("cell.stored[", start, "]"));
-  std::string point = points.passes() > 1 ? concat("(", points.per_pass(), " * at.pass + q)") : "q";
-  if (points.passes() * points.per_pass() > points.size())
-    point = concat("min(", point, ", ", points.size() - 1, ")");
-  return *point_values_
-              .insert(ir::lanes(concat("cell.stored[", layout.per_point, " * ", point, " + ", start, "]")))
-              .first;
+  const ir::Reference stored{ir::Storage::stored};
+  if (terminal.symbol->kind == Kind::stored) return ir::read(stored[terminal.component]);
+  ir::Subscript point = points.size() == 1 ? ir::Subscript(points.first()) : ir::q;
+  if (points.passes() > 1) {
+    const Shape extents{points.passes(), points.per_pass()};
+    std::vector<int> numbers(size_of(extents), points.size() - 1);
+    std::iota(numbers.begin(), numbers.begin() + points.size(), 0);
+    point = ir::Lookup{tables_.indices("point_at", "The points of each pass", extents, numbers),
+                       {ir::pass, ir::q}};
+  }
+  return ir::read(stored[layout.per_point * point + layout.per_item + terminal.component]);
 }
 
 Scalar Preparation::read_field(const Terminal& terminal, PointSet& points) {
-  const std::string dofs =
-      concat(gather(terminal.symbol, terminal.field, terminal.side), "[", terminal.copy, "]");
+  const ir::Reference dofs = gather(terminal.symbol, terminal.field, terminal.side)[terminal.copy];
   const Basis& basis = basis_of(terminal);
   const bool tensor =
       terminal.symbol->element.value().fields()[terminal.field].copies > 1 || !basis.reference_shape.empty();
@@ -159,31 +151,30 @@ Scalar Preparation::read_field(const Terminal& terminal, PointSet& points) {
   const auto product =
       grid_ && grid_->points.size() > 2 && basis.degree > 0 ? as_product(basis) : std::nullopt;
   if (product) {
-    const std::string values = names_.take(name);
-    on_grid_.emplace_back(ir::Array{values, {points.size()}});
-    on_grid_.emplace_back(evaluate_on_grid(values, dofs, *product, terminal.derivative, *grid_, tables_));
-    return *point_values_.insert(ir::lanes(values + "[q]")).first;
+    auto function = std::ranges::find(on_grid_, dofs, &FunctionOnGrid::dofs);
+    if (function == on_grid_.end()) function = on_grid_.insert(function, {dofs, *product});
+    return ir::read(ir::local(function->arrays[terminal.derivative] = names_.take(name))[ir::q]);
   }
 
   const TableView table = points.basis_table(terminal, tables_);
   Scalar value;
   if (table.known()) {
-    for (int k = 0; k < basis.size; ++k) value += table.values()[k] * ir::lanes(concat(dofs, "[", k, "]"));
+    for (int k = 0; k < basis.size; ++k) value += table.values()[k] * ir::read(dofs[k]);
   } else {
-    value = ir::lanes(concat("dot(", table.block(), ", ", dofs, ")"), 2 * basis.size - 1);
-    if (!table.same_at_all_points()) point_values_.insert(value);
+    value = ir::read(ir::Dot{table.block(), dofs, basis.size});
   }
   wishes_.try_emplace(value, name);
   return value;
 }
 
-std::string Preparation::gather(const SymbolPtr& symbol, int field, Side side) {
+ir::Reference Preparation::gather(const SymbolPtr& symbol, int field, Side side) {
   for (const Gathered& known : gathered_) {
-    if (known.symbol == symbol && known.field == field && known.side == side) return "cell." + known.name;
+    if (known.symbol == symbol && known.field == field && known.side == side)
+      return {ir::Storage::dofs, known.name};
   }
   const std::string name = members_.take(base_name(*symbol, field, side));
   gathered_.push_back({symbol, field, side, name});
-  return "cell." + name;
+  return {ir::Storage::dofs, name};
 }
 
 void Preparation::write_gather(ir::Kernel& kernel) const {
@@ -196,11 +187,10 @@ void Preparation::write_gather(ir::Kernel& kernel) const {
             ? 0
             : 1 + (std::ranges::find(integrand_.coefficients, symbol) - integrand_.coefficients.begin());
     kernel.operands[number] = layout_of(element, integrand_.domain.gdim());
-    std::vector arguments{"cell." + name, concat("operand<", number, ">()")};
-    if (field.first_dof > 0 || side == Side::minus) arguments.push_back(concat(field.first_dof));
-    if (side == Side::minus) arguments.emplace_back("1");
-    kernel.dofs.push_back({name, {field.copies, field.basis->size}});
-    kernel.gather.emplace_back(ir::Call{"from.gather", std::move(arguments)});
+    kernel.gather.push_back({{name, {field.copies, field.basis->size}},
+                             static_cast<int>(number),
+                             field.first_dof,
+                             side == Side::minus});
   }
 }
 
@@ -208,29 +198,29 @@ void Preparation::finish(ir::Kernel& kernel, bool in_registers) {
   std::vector<Scalar> roots = on_cell_.values;
   for (const auto& loop : loops_)
     roots.insert(roots.end(), loop->samples.values.begin(), loop->samples.values.end());
-  Temporaries temporaries(roots, point_values_, wishes_, names_);
-  const auto in_cell = [](std::size_t position) { return concat("D.cell[", position, "]"); };
+  Temporaries temporaries(roots, wishes_, names_);
 
   write_gather(kernel);
   kernel.prepare = temporaries.outside_loops();
-  ir::append(kernel.prepare, on_grid_);
+  for (const FunctionOnGrid& function : on_grid_)
+    ir::append(kernel.prepare, evaluate_on_grid(function, grid_.value(), tables_, names_));
   if (!on_cell_.values.empty())
     kernel.factors.push_back({"cell", {static_cast<int>(on_cell_.values.size())}});
-  for (std::size_t e = 0; e < on_cell_.values.size(); ++e) {
+  for (int e = 0; e < std::ssize(on_cell_.values); ++e) {
     const bool sum = std::ranges::any_of(
         loops_, [&](const auto& loop) { return loop->sums.contains(on_cell_.values[e]); });
-    kernel.prepare.emplace_back(ir::Assign{in_cell(e), sum ? 0.0 : on_cell_.values[e]});
+    kernel.prepare.emplace_back(ir::Assign{cell_factor(e), sum ? 0.0 : on_cell_.values[e]});
   }
 
   for (const auto& loop : loops_) {
     std::vector<Scalar> values = loop->samples.values;
     ir::Block stores;
-    for (std::size_t e = 0; e < values.size(); ++e)
-      stores.emplace_back(ir::Assign{concat("D.", loop->array, "[q][", e, "]"), values[e]});
-    for (std::size_t e = 0; e < on_cell_.values.size(); ++e) {
+    for (int e = 0; e < std::ssize(values); ++e)
+      stores.emplace_back(ir::Assign{point_factor(loop->array, e), values[e]});
+    for (int e = 0; e < std::ssize(on_cell_.values); ++e) {
       if (!loop->sums.contains(on_cell_.values[e])) continue;
       values.push_back(on_cell_.values[e]);
-      stores.emplace_back(ir::Assign{in_cell(e), ir::lanes(in_cell(e)) + values.back()});
+      stores.emplace_back(ir::Assign{cell_factor(e), ir::read(cell_factor(e)) + values.back()});
     }
     if (values.empty()) continue;
     const int count = loop->points->per_pass();
@@ -240,7 +230,7 @@ void Preparation::finish(ir::Kernel& kernel, bool in_registers) {
     ir::append(body, stores);
     const bool small = count * post_order(values).size() <= most_unrolled_nodes;
     kernel.prepare.emplace_back(
-        ir::For{"q", count, std::move(body), "", small || (in_registers && !loop->array.empty())});
+        ir::over_points(count, std::move(body), small || (in_registers && !loop->array.empty())));
   }
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <weakform/compiler/schedule/grid.hpp>
 #include <weakform/compiler/schedule/integrand.hpp>
 #include <weakform/compiler/schedule/points.hpp>
+#include <weakform/compiler/schedule/sweeps.hpp>
 
 namespace weakform {
 
@@ -37,7 +37,7 @@ class Preparation {
     std::string name;
   };
   /// Entries of one of the arrays in D.
-  struct Store {
+  struct FactorArray {
     std::vector<Scalar> values;
     ScalarMap<int> positions;
 
@@ -48,18 +48,17 @@ class Preparation {
     PointSet* points;
     Rewriter read;
     std::string array = {};
-    Store samples = {};
+    FactorArray samples = {};
     /// The entries of the cell's array that this loop adds to.
     ScalarSet sums = {};
   };
 
   PointLoop& loop_over(PointSet& points);
   Scalar read_terminal(const Terminal& terminal, PointSet& points);
-  Scalar read_weight(const TableView& weights);
   Scalar read_constant(const Terminal& terminal);
   Scalar read_stored(const Terminal& terminal, const PointSet& points);
   Scalar read_field(const Terminal& terminal, PointSet& points);
-  std::string gather(const SymbolPtr& symbol, int field, Side side);
+  ir::Reference gather(const SymbolPtr& symbol, int field, Side side);
   void write_gather(ir::Kernel& kernel) const;
 
   const ReferenceIntegrand& integrand_;
@@ -68,18 +67,15 @@ class Preparation {
   ScalarMap<std::string> geometry_names_;
   /// Names for nodes of the code.
   ScalarMap<std::string> wishes_;
-  ScalarSet point_values_;
   std::vector<Gathered> gathered_;
   Names members_;
   std::optional<Grid> grid_;
-  ir::Block on_grid_;
-  Store on_cell_;
+  std::vector<FunctionOnGrid> on_grid_;
+  FactorArray on_cell_;
   std::vector<std::unique_ptr<PointLoop>> loops_;
 };
 
 /// The shape of an element's dof map.
 kernel::Layout layout_of(const Element& element, int gdim);
-/// As C++.
-std::string to_string(const kernel::Layout& layout);
 
 }  // namespace weakform

@@ -19,9 +19,12 @@ Shape shape_of(const TensorBlock& block, const std::vector<Scalar>& factors) {
 
 }  // namespace
 
-Scalar ReferenceTensor::entry(std::string_view subscripts, Scalar start) const {
-  for (std::size_t e = 0; e < factors.size(); ++e)
-    start += table(concat(subscripts, "[", e, "]")) * factors[e];
+Scalar ReferenceTensor::entry(ir::Subscripts subscripts, Scalar start) const {
+  subscripts.emplace_back();
+  for (int e = 0; e < std::ssize(factors); ++e) {
+    subscripts.back() = e;
+    start += table(subscripts) * factors[e];
+  }
   return start;
 }
 

@@ -11,8 +11,8 @@ struct ReferenceTensor {
   std::vector<Scalar> factors;
   TableView table;
 
-  /// The entry at these subscripts, such as "[i][j]", added to `start`.
-  [[nodiscard]] Scalar entry(std::string_view subscripts, Scalar start = {}) const;
+  /// The entry at these subscripts, added to `start`.
+  [[nodiscard]] Scalar entry(ir::Subscripts subscripts, Scalar start = {}) const;
   /// For a table that is known: entry number n, with zeros dropped and each number multiplied once.
   [[nodiscard]] Scalar folded_entry(std::size_t n) const;
   /// How many multiplications all of those take at most.

@@ -8,7 +8,7 @@ constexpr int longest_unrolled_row = 12;
 /// A vector has but one such row, so more code is affordable.
 constexpr int longest_unrolled_vector = 32;
 
-const std::string unless_mirrored = "!add.mirrors";
+ir::Reference row_entry(const ir::Subscript& j) { return ir::local("row")[j]; }
 
 /// What the loops of all blocks depend on.
 struct Loops {
@@ -24,57 +24,57 @@ ir::Block two_steps_at_a_point(const TwoSteps& steps, int length, const Loops& l
   ir::Block block;
   for (std::size_t b = 0; b < steps.t.size(); ++b) block.emplace_back(ir::Let{loops.steps[b], steps.t[b]});
   const auto update = [&](std::optional<int> column) {
-    const std::string j = column ? concat("[", *column, "]") : "[j]";
-    Scalar sum = ir::lanes("row" + j);
+    const ir::Subscript j = column ? ir::Subscript(*column) : ir::j;
+    Scalar sum = ir::read(row_entry(j));
     for (std::size_t b = 0; b < steps.t.size(); ++b) {
       if (!column || !steps.trial[b].always_zero(*column))
-        sum += ir::lanes(loops.steps[b]) * steps.trial[b](j);
+        sum += ir::read(ir::local(loops.steps[b])) * steps.trial[b]({j});
     }
-    return ir::Assign{"row" + j, sum};
+    return ir::Assign{row_entry(j), sum};
   };
   const ir::For loop = each(update(std::nullopt));
   // Many derivatives of a low-order basis vanish, which a row that is written out can use.
-  if (!loop.unrolled || length > longest_unrolled_row) block.emplace_back(loop);
-  for (int j = 0; loop.unrolled && length <= longest_unrolled_row && j < length; ++j)
-    block.emplace_back(update(j));
+  const bool written_out = loop.unroll == ir::Unroll::always && length <= longest_unrolled_row;
+  if (!written_out) block.emplace_back(loop);
+  for (int j = 0; written_out && j < length; ++j) block.emplace_back(update(j));
   return block;
 }
 
 /// Sums a block's parts in `row`, along the index j, and hands it out. `each` makes a loop over j.
-ir::Block sum_row(const BlockSchedule& block, int length, std::string_view subscripts, const Loops& loops,
-                  const std::function<ir::For(ir::Statement)>& each,
+ir::Block sum_row(const BlockSchedule& block, int length, const ir::Subscripts& subscripts,
+                  const Loops& loops, const std::function<ir::For(ir::Statement)>& each,
                   const std::function<ir::Statement(Scalar)>& hand_out) {
   if (!block.at_points && !block.in_two_steps)
     return {each(hand_out(block.on_cell.value().entry(subscripts)))};
 
-  const Scalar entry = ir::lanes("row[j]");
+  const Scalar entry = ir::read(row_entry(ir::j));
   ir::Block at_point;
-  if (block.at_points) at_point = {each(ir::Assign{"row[j]", block.at_points->entry(subscripts, entry)})};
+  if (block.at_points)
+    at_point = {each(ir::Assign{row_entry(ir::j), block.at_points->entry(subscripts, entry)})};
   if (block.in_two_steps) at_point = two_steps_at_a_point(*block.in_two_steps, length, loops, each);
   const bool unrolled = loops.points * length <= (loops.row_in_registers ? 40 : 16);
   return {ir::Array{"row", {length}},
-          each(ir::Assign{"row[j]", block.on_cell ? block.on_cell->entry(subscripts) : 0.0}),
-          ir::For{"q", loops.points, std::move(at_point), "", unrolled}, each(hand_out(entry))};
+          each(ir::Assign{row_entry(ir::j), block.on_cell ? block.on_cell->entry(subscripts) : 0.0}),
+          ir::over_points(loops.points, std::move(at_point), unrolled), each(hand_out(entry))};
 }
 
 ir::Statement vector_block(const BlockSchedule& block, const Loops& loops) {
-  const Strip& strip = block.test;
+  const DofSlice& slice = block.test;
   if (loops.row_in_registers) {
-    const auto once = [](ir::Statement statement) { return ir::For{"j", 1, {std::move(statement)}}; };
-    const auto hand_out = [&](Scalar value) {
-      return ir::Call{"add", {strip.position("i"), "0"}, std::move(value)};
-    };
-    return ir::For{"i", strip.count, sum_row(block, 1, "[i]", loops, once, hand_out), strip.range()};
+    const auto once = [](ir::Statement statement) { return ir::For{ir::j, 1, {std::move(statement)}}; };
+    const auto hand_out = [&](Scalar value) { return ir::Add{slice.position(ir::i), 0, std::move(value)}; };
+    return ir::For{ir::i, slice.count, sum_row(block, 1, {ir::i}, loops, once, hand_out), slice.range()};
   }
   // All entries are summed side by side, so that none waits for its own last addition.
   const auto each = [&](ir::Statement statement) {
-    return ir::For{
-        "j", strip.count, {std::move(statement)}, strip.range(), strip.count <= longest_unrolled_vector};
+    return ir::For{ir::j,
+                   slice.count,
+                   {std::move(statement)},
+                   slice.range(),
+                   ir::unroll_if(slice.count <= longest_unrolled_vector)};
   };
-  const auto hand_out = [&](Scalar value) {
-    return ir::Call{"add", {strip.position("j"), "0"}, std::move(value)};
-  };
-  return ir::If{"", sum_row(block, strip.count, "[j]", loops, each, hand_out)};
+  const auto hand_out = [&](Scalar value) { return ir::Add{slice.position(ir::j), 0, std::move(value)}; };
+  return ir::Scope{sum_row(block, slice.count, {ir::j}, loops, each, hand_out)};
 }
 
 std::size_t products_in_an_entry(const BlockSchedule& block) {
@@ -91,22 +91,18 @@ ir::Statement matrix_block(const BlockSchedule& block, const Loops& loops) {
   const bool short_row = loops.row_in_registers ? length <= kernel::longest_row_in_registers
                                                 : length <= longest_unrolled_row && !worth_skipping;
   const auto each = [&](ir::Statement statement) {
-    if (short_row || !diagonal) return ir::For{"j", length, {std::move(statement)}, "", short_row};
-    return ir::For{"j",
-                   length,
-                   {std::move(statement)},
-                   concat("Range{add.mirrors ? i : 0, ", length, "}"),
-                   false,
-                   0.5 + 0.5 / length};
+    if (short_row || !diagonal)
+      return ir::For{ir::j, length, {std::move(statement)}, {}, ir::unroll_if(short_row)};
+    return ir::For{ir::j, length, {std::move(statement)}, ir::FromDiagonal{ir::i}};
   };
   const auto hand_out = [&](Scalar value) -> ir::Statement {
-    ir::Call call{"add", {block.test.position("i"), block.trial.position("j")}, std::move(value)};
-    if (diagonal && short_row) return ir::If{"j >= i || " + unless_mirrored, {call}, 0.5 + 0.5 / length};
-    return call;
+    ir::Add add{block.test.position(ir::i), block.trial.position(ir::j), std::move(value)};
+    if (diagonal && short_row) return ir::If{ir::UpperOrNotMirrored{length}, {add}};
+    return add;
   };
-  ir::For loop{"i", block.test.count, sum_row(block, length, "[i][j]", loops, each, hand_out),
+  ir::For loop{ir::i, block.test.count, sum_row(block, length, {ir::i, ir::j}, loops, each, hand_out),
                block.test.range()};
-  if (loops.symmetric && block.trial < block.test) return ir::If{unless_mirrored, {loop}, 0};
+  if (loops.symmetric && block.trial < block.test) return ir::If{ir::NotMirrored{}, {loop}};
   return loop;
 }
 
@@ -117,7 +113,7 @@ TwoSteps in_two_steps(const TensorBlock& block, PointSet& points, Tables& tables
   for (const Scalar& trial : distinct_trials(block.terms)) {
     Scalar t;
     for (const Monomial& m : block.terms) {
-      if (m.trial == trial) t += points.basis_table(*m.test.terminal(), tables)("[i]") * m.factor;
+      if (m.trial == trial) t += points.basis_table(*m.test.terminal(), tables)({ir::i}) * m.factor;
     }
     steps.t.push_back(t);
     steps.trial.push_back(points.basis_table(*trial.terminal(), tables));
@@ -145,14 +141,13 @@ ir::Block unrolled_rows(const std::vector<BlockSchedule>& blocks, const kernel::
       if (entry.is(0)) continue;
       const int i = test.start + test.stride * (n / trial.count);
       const int j = trial.start + trial.stride * (n % trial.count);
-      (signature.symmetric && j < i ? rows[i].mirrored : rows[i].own)
-          .emplace_back(ir::Call{"add", {concat(i), concat(j)}, entry});
+      (signature.symmetric && j < i ? rows[i].mirrored : rows[i].own).emplace_back(ir::Add{i, j, entry});
     }
   }
   ir::Block block;
   for (auto& [i, row] : rows) {
-    if (!row.mirrored.empty()) row.own.emplace_back(ir::If{unless_mirrored, std::move(row.mirrored), 0});
-    block.emplace_back(ir::If{concat("rows.contains(", i, ")"), std::move(row.own)});
+    if (!row.mirrored.empty()) row.own.emplace_back(ir::If{ir::NotMirrored{}, std::move(row.mirrored)});
+    block.emplace_back(ir::If{ir::RowAskedFor{i}, std::move(row.own)});
   }
   return block;
 }

@@ -8,14 +8,14 @@ namespace weakform {
 /// Terms that are contracted in two steps: t[b] for each of the trial terminals, and then their sum with
 /// trial[b].
 struct TwoSteps {
-  /// In terms of [q] and [i].
+  /// They depend on q and i.
   std::vector<Scalar> t;
   std::vector<TableView> trial;
 };
 
 /// How a block of the local tensor is computed: the sum of the parts that it has.
 struct BlockSchedule {
-  Strip test, trial;
+  DofSlice test, trial;
   std::optional<ReferenceTensor> on_cell = {};
   std::optional<ReferenceTensor> at_points = {};
   std::optional<TwoSteps> in_two_steps = {};

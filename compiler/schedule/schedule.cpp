@@ -14,8 +14,8 @@ namespace weakform {
 namespace {
 
 /// What the stages of one kernel share while they are built.
-struct Workshop {
-  explicit Workshop(const ReferenceIntegrand& integrand)
+struct SharedByStages {
+  explicit SharedByStages(const ReferenceIntegrand& integrand)
       : tables(names), preparation(integrand, tables, names) {}
 
   Names names;
@@ -46,30 +46,30 @@ TableView weight_table(const Sampling& sampling, const PointSet& samples, double
 }
 
 /// With no loop at all: each sample of a factor counts as a constant factor of its own.
-void write_out(const Choice& choice, Cell cell, Workshop& shop, ir::Kernel& kernel) {
+void write_out(const Choice& choice, Cell cell, SharedByStages& shared, ir::Kernel& kernel) {
   PointSet quadrature(cell, Entity::cell, choice.rule.points);
   std::deque<PointSet> points;
-  std::map<std::pair<Strip, Strip>, std::pair<TensorBlock, std::vector<ReferenceTensor>>> parts;
+  std::map<std::pair<DofSlice, DofSlice>, std::pair<TensorBlock, std::vector<ReferenceTensor>>> parts;
   const auto add = [&](std::vector<Monomial> terms, const Sampling& sampling, int m) {
     PointSet& here = points.emplace_back(PointSet::one_of(cell, sampling.points, m));
-    for (Monomial& term : terms) term.factor = shop.preparation.on_cell(term.factor, here);
+    for (Monomial& term : terms) term.factor = shared.preparation.on_cell(term.factor, here);
     for (const TensorBlock& block : split_into_blocks(terms)) {
       auto& [any, tensors] = parts[{block.test, block.trial}];
       any = block;
-      tensors.push_back(integrate_basis(block, quadrature, here, {sampling.weights[m]}, shop.tables));
+      tensors.push_back(integrate_basis(block, quadrature, here, {sampling.weights[m]}, shared.tables));
     }
   };
   add(choice.constant, {{choice.rule.points[0]}, sample_polynomial(choice.rule, 0, 0).weights}, 0);
   for (int m = 0; m < std::ssize(choice.sampling.points); ++m) add(choice.varying, choice.sampling, m);
-  shop.preparation.finish(kernel, false);
+  shared.preparation.finish(kernel, false);
 
   std::vector<BlockSchedule> blocks;
-  for (const auto& [strips, part] : parts)
-    blocks.push_back({strips.first, strips.second, sum_of(part.second, part.first, shop.tables)});
+  for (const auto& [slices, part] : parts)
+    blocks.push_back({slices.first, slices.second, sum_of(part.second, part.first, shared.tables)});
   kernel.rows = unrolled_rows(blocks, kernel.signature);
 }
 
-void schedule_integral(const ReferenceIntegrand& integrand, const Budget& budget, Workshop& shop,
+void schedule_integral(const ReferenceIntegrand& integrand, const Budget& budget, SharedByStages& shared,
                        ir::Kernel& kernel) {
   const Choice choice = choose_schedule(integrand, budget);
   const Cell cell = integrand.domain.cell();
@@ -77,55 +77,53 @@ void schedule_integral(const ReferenceIntegrand& integrand, const Budget& budget
   PointSet samples(cell, integrand.entity, choice.sampling.points, choice.passes);
   kernel.signature.passes = choice.passes;
   kernel.summary = describe(choice);
-  if (choice.written_out) return write_out(choice, cell, shop, kernel);
+  if (choice.written_out) return write_out(choice, cell, shared, kernel);
 
-  if (choice.grid) shop.preparation.use_grid(*choice.grid);
+  if (choice.grid) shared.preparation.use_grid(*choice.grid);
   std::vector<Monomial> on_cell;
   std::vector<Monomial> at_points;
   const double measure = std::reduce(choice.rule.weights.begin(), choice.rule.weights.end());
-  const TableView shares = weight_table(choice.sampling, samples, measure, shop.tables);
+  const TableView shares = weight_table(choice.sampling, samples, measure, shared.tables);
   for (const auto& [v, u, factor] : choice.constant)
-    on_cell.push_back({v, u, shop.preparation.on_cell(factor, samples)});
+    on_cell.push_back({v, u, shared.preparation.on_cell(factor, samples)});
   for (const auto& [v, u, factor] : choice.summed)
-    on_cell.push_back({v, u, shop.preparation.summed(factor, samples, shares)});
+    on_cell.push_back({v, u, shared.preparation.summed(factor, samples, shares)});
   // The other contractions have the weights in their tables.
   const auto weights = choice.contraction == Contraction::two_steps
-                           ? std::optional(weight_table(choice.sampling, samples, 1, shop.tables))
+                           ? std::optional(weight_table(choice.sampling, samples, 1, shared.tables))
                            : std::nullopt;
   for (const auto& [v, u, factor] : choice.varying)
-    at_points.push_back({v, u, shop.preparation.at_points(factor, samples, weights)});
-  shop.preparation.finish(kernel, budget.row_in_registers);
+    at_points.push_back({v, u, shared.preparation.at_points(factor, samples, weights)});
+  shared.preparation.finish(kernel, budget.row_in_registers);
 
-  std::map<std::pair<Strip, Strip>, BlockSchedule> by_strips;
+  std::map<std::pair<DofSlice, DofSlice>, BlockSchedule> by_slices;
   const auto schedule_of = [&](const TensorBlock& block) -> BlockSchedule& {
-    return by_strips.try_emplace({block.test, block.trial}, BlockSchedule{block.test, block.trial})
+    return by_slices.try_emplace({block.test, block.trial}, BlockSchedule{block.test, block.trial})
         .first->second;
   };
   const Sampling whole_cell = sample_polynomial(choice.rule, 0, 0);
   for (const TensorBlock& block : split_into_blocks(on_cell)) {
     const PointSet once(cell, integrand.entity, whole_cell.points);
-    schedule_of(block).on_cell = integrate_basis(block, quadrature, once, whole_cell.weights, shop.tables);
+    schedule_of(block).on_cell = integrate_basis(block, quadrature, once, whole_cell.weights, shared.tables);
   }
-  ir::Block by_axes;
   for (const TensorBlock& block : split_into_blocks(at_points)) {
     if (choice.contraction == Contraction::sum_factorised) {
-      by_axes.push_back(sum_factorised_rows(block, choice.grid.value(), integrand.symmetric, shop.tables));
+      sum_factorise(block, choice.grid.value(), shared.tables, shared.names, kernel);
     } else if (choice.contraction == Contraction::two_steps) {
-      schedule_of(block).in_two_steps = in_two_steps(block, samples, shop.tables);
+      schedule_of(block).in_two_steps = in_two_steps(block, samples, shared.tables);
     } else {
       schedule_of(block).at_points =
-          integrate_basis(block, quadrature, samples, choice.sampling.weights, shop.tables);
+          integrate_basis(block, quadrature, samples, choice.sampling.weights, shared.tables);
     }
   }
 
   std::vector<BlockSchedule> blocks;
-  blocks.reserve(by_strips.size());
-  for (auto& [strips, block] : by_strips) blocks.push_back(std::move(block));
-  kernel.rows =
-      can_unroll(blocks, kernel.signature, budget.unrolled_products)
-          ? unrolled_rows(blocks, kernel.signature)
-          : looped_rows(blocks, kernel.signature, samples.per_pass(), budget.row_in_registers, shop.names);
-  ir::append(kernel.rows, by_axes);
+  blocks.reserve(by_slices.size());
+  for (auto& [slices, block] : by_slices) blocks.push_back(std::move(block));
+  ir::append(kernel.rows, can_unroll(blocks, kernel.signature, budget.unrolled_products)
+                              ? unrolled_rows(blocks, kernel.signature)
+                              : looped_rows(blocks, kernel.signature, samples.per_pass(),
+                                            budget.row_in_registers, shared.names));
 }
 
 /// The dofs of a basis as weighted sums of a function's values at its interpolation points, or at those
@@ -146,7 +144,7 @@ ReferenceTensor interpolation_matrix(const TensorBlock& block, const Basis& basi
                                points.extents(Side::none, Side::none), {basis.size, components}, fill)};
 }
 
-void schedule_interpolation(const ReferenceIntegrand& integrand, Workshop& shop, ir::Kernel& kernel) {
+void schedule_interpolation(const ReferenceIntegrand& integrand, SharedByStages& shared, ir::Kernel& kernel) {
   std::deque<PointSet> points;
   std::deque<std::optional<FacetDofs>> on_facet;
   for (const Field& field : integrand.elements[0].fields()) {
@@ -157,9 +155,9 @@ void schedule_interpolation(const ReferenceIntegrand& integrand, Workshop& shop,
   std::vector<Monomial> values;
   for (const auto& [v, u, factor] : integrand.monomials) {
     PointSet& at = points[v.terminal()->field];
-    if (at.size() > 0) values.push_back({v, u, shop.preparation.at_points(factor, at)});
+    if (at.size() > 0) values.push_back({v, u, shared.preparation.at_points(factor, at)});
   }
-  shop.preparation.finish(kernel, false);
+  shared.preparation.finish(kernel, false);
   kernel.summary = "The expression is computed at the element's interpolation points.";
 
   for (const TensorBlock& block : split_into_blocks(values)) {
@@ -169,45 +167,45 @@ void schedule_interpolation(const ReferenceIntegrand& integrand, Workshop& shop,
     const int count = points[test.field].size();
     const std::vector<int> nodes = facet ? facet->nodes() : std::vector<int>();
     if (facet ? !nodes.empty() : basis.nodal) {
-      const std::string node =
-          facet ? shop.tables.indices("node", "Those of each facet",
-                                      {static_cast<int>(nodes.size()) / count, count}, nodes) +
-                      "[at.facet[0]][q]"
-                : "q";
+      ir::Subscript node = ir::q;
+      if (facet) {
+        const Shape extents{static_cast<int>(nodes.size()) / count, count};
+        node = ir::Lookup{shared.tables.indices("node", "Those of each facet", extents, nodes),
+                          {ir::facet, ir::q}};
+      }
       kernel.rows.emplace_back(
-          ir::For{"q", count, {ir::Call{"add", {block.test.position(node), "0"}, block.terms[0].factor}}});
+          ir::over_points(count, {ir::Add{block.test.position(node), 0, block.terms[0].factor}}));
     } else {
-      const BlockSchedule moments{block.test, block.trial, std::nullopt,
-                                  interpolation_matrix(block, basis, points[test.field], facet, shop.tables)};
-      ir::append(kernel.rows, looped_rows({moments}, kernel.signature, count, false, shop.names));
+      const BlockSchedule moments{
+          block.test, block.trial, std::nullopt,
+          interpolation_matrix(block, basis, points[test.field], facet, shared.tables)};
+      ir::append(kernel.rows, looped_rows({moments}, kernel.signature, count, false, shared.names));
     }
   }
 }
 
-void schedule_store(const ReferenceIntegrand& integrand, const Budget& budget, Workshop& shop,
+void schedule_store(const ReferenceIntegrand& integrand, const Budget& budget, SharedByStages& shared,
                     ir::Kernel& kernel) {
   const auto& [constant, means, varying] = integrand.stores.value();
   const StoredLayout& layout = integrand.stored;
   const Quadrature rule = quadrature_of(integrand);
   PointSet points(integrand.domain.cell(), integrand.entity, rule.points);
-  if (const auto grid = grid_for(integrand, rule, layout.per_point, budget)) shop.preparation.use_grid(*grid);
+  if (const auto grid = grid_for(integrand, rule, layout.per_point, budget))
+    shared.preparation.use_grid(*grid);
   const double measure = std::reduce(rule.weights.begin(), rule.weights.end());
-  const TableView shares = weight_table(sample_at_quadrature_points(rule), points, measure, shop.tables);
+  const TableView shares = weight_table(sample_at_quadrature_points(rule), points, measure, shared.tables);
 
   int place = 0;
   for (const Scalar& factor : constant)
-    kernel.rows.emplace_back(
-        ir::Call{"add", {concat(place++), "0"}, shop.preparation.on_cell(factor, points)});
+    kernel.rows.emplace_back(ir::Add{place++, 0, shared.preparation.on_cell(factor, points)});
   for (const Scalar& factor : means)
-    kernel.rows.emplace_back(
-        ir::Call{"add", {concat(place++), "0"}, shop.preparation.summed(factor, points, shares)});
+    kernel.rows.emplace_back(ir::Add{place++, 0, shared.preparation.summed(factor, points, shares)});
   ir::Block at_point;
   for (const Scalar& factor : varying)
-    at_point.emplace_back(ir::Call{"add",
-                                   {concat(layout.per_point, " * q + ", place++), "0"},
-                                   shop.preparation.at_points(factor, points)});
-  if (!at_point.empty()) kernel.rows.emplace_back(ir::For{"q", layout.points, std::move(at_point)});
-  shop.preparation.finish(kernel, false);
+    at_point.emplace_back(
+        ir::Add{layout.per_point * ir::q + place++, 0, shared.preparation.at_points(factor, points)});
+  if (!at_point.empty()) kernel.rows.emplace_back(ir::over_points(layout.points, std::move(at_point)));
+  shared.preparation.finish(kernel, false);
   kernel.summary = concat("The factors of a bilinear form: ", layout.per_item, " once, and ",
                           layout.per_point, " at each quadrature point.");
 }
@@ -215,7 +213,7 @@ void schedule_store(const ReferenceIntegrand& integrand, const Budget& budget, W
 }  // namespace
 
 ir::Kernel schedule_loops(const ReferenceIntegrand& integrand, const Budget& budget) {
-  Workshop shop(integrand);
+  SharedByStages shared(integrand);
   ir::Kernel kernel{signature_of(integrand)};
   const auto nodes_of = [&](int argument, int number) {
     const Field& field = integrand.elements[argument].fields()[number];
@@ -225,15 +223,15 @@ ir::Kernel schedule_loops(const ReferenceIntegrand& integrand, const Budget& bud
     kernel.pairs.push_back({nodes_of(0, test), nodes_of(1, trial)});
   kernel.precision = integrand.precision;
   if (integrand.stores) {
-    schedule_store(integrand, budget, shop, kernel);
+    schedule_store(integrand, budget, shared, kernel);
   } else if (integrand.quadrature_degree) {
-    schedule_integral(integrand, budget, shop, kernel);
+    schedule_integral(integrand, budget, shared, kernel);
   } else {
     kernel.signature.test.signs = false;  // the plan has its own
-    schedule_interpolation(integrand, shop, kernel);
+    schedule_interpolation(integrand, shared, kernel);
   }
-  kernel.prepare = cut_into_pieces(std::move(kernel.prepare), shop.names);
-  kernel.tables = shop.tables.declared();
+  kernel.prepare = cut_into_pieces(std::move(kernel.prepare), shared.names);
+  kernel.tables = shared.tables.declared();
   return kernel;
 }
 

@@ -15,8 +15,8 @@ using Pattern = std::vector<std::array<int, 2>>;
 /// What is left of some terms, once the axes before their pattern have been summed over.
 struct Partial {
   Pattern pattern;
-  /// Its value at a place on the other axes, given as C++.
-  std::function<Scalar(const std::string& place)> at;
+  /// Its value at a place on the other axes.
+  std::function<Scalar(const ir::Subscript& place)> at;
 };
 
 Pattern pattern_of(const Monomial& term, int dimension) {
@@ -30,23 +30,45 @@ Pattern pattern_of(const Monomial& term, int dimension) {
   return pattern;
 }
 
-std::string declare_order(const ProductBasis& basis, int dimension, Tables& tables) {
-  return tables.indices("function_at", "Which basis function stands at each place",
-                        Shape(dimension, basis.extent), basis.function_at);
+/// The flops of the loops below.
+double flops_by_axes(const std::vector<Monomial>& terms, const Grid& grid, double functions) {
+  double flops = 0;
+  for (int axis = 0; axis < grid.dimension; ++axis) {
+    std::set<Pattern> left;
+    for (const Monomial& term : terms) {
+      const Pattern pattern = pattern_of(term, grid.dimension);
+      left.emplace(pattern.begin() + axis, pattern.end());
+    }
+    flops += 2 * static_cast<double>(left.size()) * std::pow(functions, axis + 1) *
+             std::pow(grid.points.size(), grid.dimension - axis);
+  }
+  return flops;
 }
 
-/// The code that reads a factor at point q, made to read it at another.
-Scalar at_place(const Scalar& factor, const std::string& place) {
-  return rewrite_terminals([&](const Terminal& read) {
-    std::string text = read.symbol->name;
-    return ir::lanes(text.replace(text.find("[q]") + 1, 1, place));
-  })(factor);
+/// The one term that fold_derivatives leaves.
+Monomial of_value(const Monomial& term, const Scalar& factor) {
+  Terminal test = *term.test.terminal();
+  test.derivative = {};
+  return {test, 1.0, factor};
+}
+
+/// The flops with fold_derivatives first. Infinite where that does not apply.
+double flops_when_folded(const std::vector<Monomial>& terms, const Grid& grid, double functions) {
+  const auto points = static_cast<double>(grid.points.size());
+  double flops = flops_by_axes({of_value(terms[0], 1.0)}, grid, functions);
+  for (const Monomial& term : terms) {
+    const int order = term.test.terminal()->order();
+    if (term.trial.terminal() || order > 1 || points < functions)
+      return std::numeric_limits<double>::infinity();
+    flops += 2 * order * std::pow(points, grid.dimension + 1);
+  }
+  return flops;
 }
 
 /// The loops over the test and trial functions of each axis, one inside the other.
-class Nest {
+class AxisLoops {
  public:
-  Nest(const TensorBlock& block, const Grid& grid, bool symmetric, Tables& tables)
+  AxisLoops(const TensorBlock& block, const Grid& grid, bool symmetric, Tables& tables)
       : block_(block),
         grid_(grid),
         tables_(tables),
@@ -66,64 +88,66 @@ class Nest {
       const TableView table = table_for(pattern.front());
       Scalar sum;
       for (int q = 0; q < points; ++q) {
-        const std::string place = last ? concat(q) : q == 0 ? "n" : concat(q * others, " + n");
-        sum += table(concat("[i", axis, "]", trial_ ? concat("[j", axis, "]") : "", "[", q, "]")) * at(place);
+        ir::Subscripts entry{ir::i.along(axis), q};
+        if (trial_) entry.emplace(entry.begin() + 1, ir::j.along(axis));
+        sum += table(entry) * at(last ? ir::Subscript(q) : ir::n + q * others);
       }
       sums[{pattern.begin() + 1, pattern.end()}] += sum;
     }
 
     ir::Block body;
     if (last) {
-      const std::string column = trial_ ? function_at(*trial_, block_.trial, 'j') : "0";
-      body.emplace_back(
-          ir::Call{"add", {function_at(test_, block_.test, 'i'), column}, sums.begin()->second});
+      const ir::Subscript column = trial_ ? function_at(*trial_, block_.trial, ir::j) : 0;
+      body.emplace_back(ir::Add{function_at(test_, block_.test, ir::i), column, sums.begin()->second});
     } else {
+      const std::string array = concat("sum", axis);
       std::vector<Partial> next;
       ir::Block stores;
       for (const auto& [pattern, sum] : sums) {
-        const std::string row = concat("sum", axis, "[", next.size(), "]");
-        stores.emplace_back(ir::Assign{row + "[n]", sum});
-        next.push_back(
-            {pattern, [row](const std::string& place) { return ir::lanes(concat(row, "[", place, "]")); }});
+        const ir::Reference row = ir::local(array)[static_cast<int>(next.size())];
+        stores.emplace_back(ir::Assign{row[ir::n], sum});
+        next.push_back({pattern, [row](const ir::Subscript& place) { return ir::read(row[place]); }});
       }
-      body = {ir::Array{concat("sum", axis), {static_cast<int>(next.size()), others}},
-              ir::For{"n", others, std::move(stores), "", axis + 2 == grid_.dimension && others <= 4},
+      body = {ir::Array{array, {static_cast<int>(next.size()), others}},
+              ir::For{ir::n,
+                      others,
+                      std::move(stores),
+                      {},
+                      ir::unroll_if(axis + 2 == grid_.dimension && others <= 4)},
               from(axis + 1, next)};
     }
     if (trial_) body = {columns(axis, std::move(body))};
-    return ir::For{concat("i", axis), test_.extent, std::move(body), rows_along(axis)};
+    return ir::For{ir::i.along(axis), test_.extent, std::move(body), places_asked_for()};
   }
 
  private:
   [[nodiscard]] ir::For columns(int axis, ir::Block body) const {
     const int extent = trial_.value().extent;
-    if (axis > 0 || !triangular_)
-      return {concat("j", axis), extent, std::move(body), "", axis + 1 == grid_.dimension && extent <= 3};
     // Where i0 = j0 both entries of a pair are handed out, which does no harm in a single pass.
-    return {"j0",
+    if (axis == 0 && triangular_)
+      return {ir::j.along(0), extent, std::move(body), ir::FromDiagonal{ir::i.along(0)}};
+    return {ir::j.along(axis),
             extent,
             std::move(body),
-            concat("Range{add.mirrors ? i0 : 0, ", extent, "}"),
-            false,
-            0.5 + 0.5 / extent};
+            {},
+            ir::unroll_if(axis + 1 == grid_.dimension && extent <= 3)};
   }
 
-  std::string rows_along(int axis) {
+  ir::PlacesAskedFor places_asked_for() {
     std::vector<int> places(test_.function_at.size() * grid_.dimension);
     for (int n = 0; n < std::ssize(test_.function_at); ++n) {
       for (int a = grid_.dimension - 1, rest = n; a >= 0; --a, rest /= test_.extent) {
         places[test_.function_at[n] * grid_.dimension + a] = rest % test_.extent;
       }
     }
-    const std::string table = tables_.indices("place_of", "Where each basis function stands",
-                                              {block_.test.count, grid_.dimension}, places);
-    return concat("along(", axis, ", ", test_.extent, ", ", block_.test.range(), ", ", table, ")");
+    return {block_.test.range(), tables_.indices("place_of", "Where each basis function stands",
+                                                 {block_.test.count, grid_.dimension}, places)};
   }
 
-  std::string function_at(const ProductBasis& basis, const Strip& strip, char index) {
-    std::string function = declare_order(basis, grid_.dimension, tables_);
-    for (int axis = 0; axis < grid_.dimension; ++axis) function += concat("[", index, axis, "]");
-    return strip.position(function);
+  ir::Subscript function_at(const ProductBasis& basis, const DofSlice& slice, ir::Variable variable) {
+    ir::Lookup function{declare_function_at(basis, grid_.dimension, tables_), {}};
+    for (int axis = 0; axis < grid_.dimension; ++axis) function.at.emplace_back(variable.along(axis));
+    return slice.position(function);
   }
 
   TableView table_for(std::array<int, 2> orders) {
@@ -155,24 +179,6 @@ class Nest {
 
 }  // namespace
 
-ir::Call evaluate_on_grid(const std::string& values, const std::string& dofs, const ProductBasis& basis,
-                          Derivative derivative, const Grid& grid, Tables& tables) {
-  const auto points = static_cast<int>(grid.points.size());
-  ir::Call call{"evaluate", {values, dofs, declare_order(basis, grid.dimension, tables)}};
-  for (int axis = 0; axis < grid.dimension; ++axis) {
-    const auto fill = [&](const Where&, std::span<double> table) {
-      std::ranges::copy(basis.tabulate(grid.points, derivative[axis]), table.begin());
-    };
-    call.arguments.push_back(tables
-                                 .make(concat("line", basis.extent - 1, "_d", derivative[axis]),
-                                       "Along one axis: a derivative of each function at each point",
-                                       anywhere, {points, basis.extent}, fill)
-                                 .block());
-    call.flops += 2 * std::pow(points, axis + 1) * std::pow(basis.extent, grid.dimension - axis);
-  }
-  return call;
-}
-
 double sum_factorised_flops(const std::vector<Monomial>& monomials, const Grid& grid, bool symmetric) {
   double flops = 0;
   for (const auto& [test, trial, terms] : split_into_blocks(monomials)) {
@@ -186,30 +192,32 @@ double sum_factorised_flops(const std::vector<Monomial>& monomials, const Grid& 
     const double share = !symmetric || test < trial ? 1
                          : test == trial            ? 0.5 + 0.5 / std::sqrt(functions)
                                                     : 0;
-    for (int axis = 0; axis < grid.dimension; ++axis) {
-      std::set<Pattern> left;
-      for (const Monomial& term : terms) {
-        const Pattern pattern = pattern_of(term, grid.dimension);
-        left.emplace(pattern.begin() + axis, pattern.end());
-      }
-      flops += 2 * share * static_cast<double>(left.size()) * std::pow(functions, axis + 1) *
-               std::pow(grid.points.size(), grid.dimension - axis);
-    }
+    flops +=
+        share * std::min(flops_by_axes(terms, grid, functions), flops_when_folded(terms, grid, functions));
   }
   return flops;
 }
 
-ir::Statement sum_factorised_rows(const TensorBlock& block, const Grid& grid, bool symmetric,
-                                  Tables& tables) {
+void sum_factorise(TensorBlock block, const Grid& grid, Tables& tables, Names& names, ir::Kernel& kernel) {
+  const int functions = as_product(basis_of(*block.terms[0].test.terminal())).value().extent;
+  if (flops_when_folded(block.terms, grid, functions) < flops_by_axes(block.terms, grid, functions)) {
+    const ir::Reference folded{ir::Storage::factors, names.take("folded")};
+    kernel.factors.push_back(
+        {folded.name, {size_of(Shape(grid.dimension, static_cast<int>(grid.points.size())))}});
+    ir::append(kernel.prepare, fold_derivatives(block.terms, folded, grid, tables));
+    block.terms = {of_value(block.terms[0], ir::read(folded[ir::q]))};
+  }
+
   std::vector<Partial> partials;
   partials.reserve(block.terms.size());
   for (const Monomial& term : block.terms) {
-    partials.push_back({pattern_of(term, grid.dimension),
-                        [&term](const std::string& place) { return at_place(term.factor, place); }});
+    partials.push_back({pattern_of(term, grid.dimension), [&term](const ir::Subscript& place) {
+                          return ir::substitute(term.factor, ir::q, place);
+                        }});
   }
-  ir::Statement nest = Nest(block, grid, symmetric, tables).from(0, partials);
-  if (symmetric && block.trial < block.test) return ir::If{"!add.mirrors", {nest}, 0};
-  return nest;
+  const bool symmetric = kernel.signature.symmetric;
+  const ir::Statement loops = AxisLoops(block, grid, symmetric, tables).from(0, partials);
+  kernel.rows.push_back(symmetric && block.trial < block.test ? ir::If{ir::NotMirrored{}, {loops}} : loops);
 }
 
 }  // namespace weakform

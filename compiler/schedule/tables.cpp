@@ -59,18 +59,20 @@ bool TableView::always_zero(int column) const {
   return true;
 }
 
-std::string TableView::block() const { return owner_->declare(*table_) + subscripts_; }
+ir::Reference TableView::block() const { return {ir::Storage::table, owner_->declare(*table_), subscripts_}; }
 
-Scalar TableView::operator()(std::string_view subscripts) const {
+Scalar TableView::operator()(const ir::Subscripts& subscripts) const {
   if (table_->values.size() == 1) return table_->values[0];
-  return ir::uniform(concat(block(), subscripts));
+  ir::Reference entry = block();
+  entry.subscripts.insert(entry.subscripts.end(), subscripts.begin(), subscripts.end());
+  return ir::read(entry);
 }
 
 TableView Tables::make(std::string name, std::string comment, Where extents, const Shape& block,
                        const std::function<void(const Where&, std::span<double>)>& fill) {
   constexpr std::array axes{&Where::facet, &Where::other_facet, &Where::symmetry, &Where::pass,
                             &Where::point};
-  constexpr std::array subscripts{"[at.facet[0]]", "[at.facet[1]]", "[at.symmetry]", "[at.pass]", "[q]"};
+  constexpr std::array variables{ir::facet, ir::other_facet, ir::symmetry, ir::pass, ir::q};
   const std::size_t block_size = size_of(block);
   std::size_t places = 1;
   for (const auto axis : axes) places *= extents.*axis;
@@ -94,7 +96,7 @@ TableView Tables::make(std::string name, std::string comment, Where extents, con
     places /= extent;
     if (extent == 1 || collapse(values, extent, places * block_size, tolerance)) continue;
     kept.push_back(extent);
-    view.subscripts_ += subscripts[a];
+    view.subscripts_.emplace_back(variables[a]);
   }
   kept.insert(kept.end(), block.begin(), block.end());
   view.owner_ = this;

@@ -18,8 +18,7 @@ class Tables;
 /// Numbers that a kernel reads. They are declared only if it does.
 class TableView {
  public:
-  /// Whether it is the same at every point; and for every facet and pass as well.
-  [[nodiscard]] bool same_at_all_points() const { return subscripts_.find("[q]") == std::string::npos; }
+  /// Whether it is the same at every point, and for every facet and pass.
   [[nodiscard]] bool known() const { return subscripts_.empty(); }
   /// All of a known table.
   [[nodiscard]] std::span<const double> values() const { return table_->values; }
@@ -27,16 +26,16 @@ class TableView {
   /// Whether this entry of the last axis is zero wherever the kernel is.
   [[nodiscard]] bool always_zero(int column) const;
 
-  /// The C++ for the block that applies where the kernel is.
-  [[nodiscard]] std::string block() const;
-  /// An entry of that block, whose subscripts are given as "[i][2]".
-  [[nodiscard]] Scalar operator()(std::string_view subscripts = {}) const;
+  /// The block that applies where the kernel is.
+  [[nodiscard]] ir::Reference block() const;
+  /// An entry of that block.
+  [[nodiscard]] Scalar operator()(const ir::Subscripts& subscripts = {}) const;
 
  private:
   friend class Tables;
   Tables* owner_ = nullptr;
   std::shared_ptr<ir::Table> table_;
-  std::string subscripts_;
+  ir::Subscripts subscripts_;
 };
 
 /// The tables of one kernel. Equal ones are shared, and none has an axis along which it does not vary.

@@ -13,8 +13,7 @@ Scalar without_sign(const Scalar& node) { return node.is_negation() ? node[1] : 
 
 }  // namespace
 
-Temporaries::Temporaries(std::vector<Scalar> roots, const ScalarSet& point_values,
-                         const ScalarMap<std::string>& wishes, Names& names)
+Temporaries::Temporaries(std::vector<Scalar> roots, const ScalarMap<std::string>& wishes, Names& names)
     : roots_(std::move(roots)), wishes_(wishes), names_(names) {
   const std::vector<Scalar> order = post_order(roots_);
   ScalarMap<int> uses;
@@ -22,7 +21,7 @@ Temporaries::Temporaries(std::vector<Scalar> roots, const ScalarSet& point_value
   for (const Scalar& root : roots_) ++uses[without_sign(root)];
   for (const Scalar& node : order) {
     const bool inside =
-        point_values.contains(node) ||
+        (node.terminal() && ir::depends_on(*node.terminal(), ir::q)) ||
         std::ranges::any_of(node.operands(), [&](const Scalar& s) { return inside_.contains(s); });
     if (inside) inside_.insert(node);
     inner.insert(node.operands().begin(), node.operands().end());

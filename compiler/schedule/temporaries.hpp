@@ -9,9 +9,7 @@ namespace weakform {
 /// it can move out of the loop over points, or if its line would grow too long.
 class Temporaries {
  public:
-  /// `point_values` are the terminals that depend on the loop's point.
-  Temporaries(std::vector<Scalar> roots, const ScalarSet& point_values, const ScalarMap<std::string>& wishes,
-              Names& names);
+  Temporaries(std::vector<Scalar> roots, const ScalarMap<std::string>& wishes, Names& names);
 
   /// The definitions that need no point.
   ir::Block outside_loops();

@@ -5,13 +5,11 @@
 #include <weakform/runtime/kernel/contract.hpp>
 
 #ifdef __CUDACC__
-#define WEAKFORM_CALLED __device__
 #define WEAKFORM_LIBM(function) ::function
 #define WEAKFORM_UNROLL _Pragma("unroll")
 #define WEAKFORM_APART __device__ __noinline__
 #define WEAKFORM_ROLLED _Pragma("unroll 1")
 #else
-#define WEAKFORM_CALLED inline
 #define WEAKFORM_LIBM(function) __builtin_##function
 #define WEAKFORM_UNROLL _Pragma("GCC unroll 32")
 #define WEAKFORM_APART __attribute__((noinline))
@@ -73,50 +71,6 @@ WEAKFORM_KERNEL real dot(const scalar (&basis)[N], const real (&dofs)[N]) {
   if constexpr (N > 1) sum[1] = basis[1] * dofs[1];
   WEAKFORM_UNROLL for (int k = 2; k < N; ++k) sum[k % 2] += basis[k] * dofs[k];
   return sum[0] + sum[1];
-}
-
-/// Takes the middle axis of from[Outer][P][Inner] from the coefficients of P functions to their sum at Q
-/// points.
-template <int Outer, int Inner, class real, class scalar, int Q, int P>
-WEAKFORM_KERNEL void sweep(real* to, const real* from, const scalar (&basis)[Q][P]) {
-  for (int outer = 0; outer < Outer; ++outer) {
-    for (int inner = 0; inner < Inner; ++inner) {
-      real line[P];
-      WEAKFORM_UNROLL for (int p = 0; p < P; ++p) line[p] = from[(outer * P + p) * Inner + inner];
-      WEAKFORM_UNROLL for (int q = 0; q < Q; ++q) {
-        real sum = basis[q][0] * line[0];
-        WEAKFORM_UNROLL for (int p = 1; p < P; ++p) sum += basis[q][p] * line[p];
-        to[(outer * Q + q) * Inner + inner] = sum;
-      }
-    }
-  }
-}
-
-/// A function's values on a grid, from its dofs in a tensor-product basis, with a table for each axis.
-template <class real, class scalar, int Q, int P>
-WEAKFORM_CALLED void evaluate(real (&values)[Q * Q], const real (&dofs)[P * P],
-                              const int (&function_at)[P][P], const scalar (&x)[Q][P],
-                              const scalar (&y)[Q][P]) {
-  real ordered[P * P];
-  real half[Q * P];
-  for (int n = 0; n < P * P; ++n) ordered[n] = dofs[function_at[n / P][n % P]];
-  sweep<1, P>(half, ordered, x);
-  sweep<Q, 1>(values, half, y);
-}
-
-template <class real, class scalar, int Q, int P>
-WEAKFORM_CALLED void evaluate(real (&values)[Q * Q * Q], const real (&dofs)[P * P * P],
-                              const int (&function_at)[P][P][P], const scalar (&x)[Q][P],
-                              const scalar (&y)[Q][P], const scalar (&z)[Q][P]) {
-  real ordered[P * P * P];
-  real third[Q * P * P];
-  real two_thirds[Q * Q * P];
-  for (int n = 0; n < P * P; ++n) {
-    WEAKFORM_UNROLL for (int k = 0; k < P; ++k) ordered[n * P + k] = dofs[function_at[n / P][n % P][k]];
-  }
-  sweep<1, P * P>(third, ordered, x);
-  sweep<Q, P>(two_thirds, third, y);
-  sweep<Q * Q, 1>(values, two_thirds, z);
 }
 
 }  // namespace weakform::kernel
