@@ -17,7 +17,9 @@ std::string print_openmp_entries(std::span<const EntryPoint> entries, const std:
 
 }  // namespace
 
-// A thousand vectors of factors about fill the first-level cache.
+// One source serves vectors of any width. At the widest, 64 bytes, a pass's factors take 64 KiB and a grid's
+// values 512 KiB, which the second-level cache holds. Passes that fit the first level are slower, since each
+// adds to the whole tensor again.
 const Target openmp_target{".cpp",
                            "host_loops.hpp",
                            {.unrolled_products = 3000, .factors = 1024, .grid_values = 8192},

@@ -153,7 +153,9 @@ Scalar Preparation::read_field(const Terminal& terminal, PointSet& points) {
   if (product) {
     auto function = std::ranges::find(on_grid_, dofs, &FunctionOnGrid::dofs);
     if (function == on_grid_.end()) function = on_grid_.insert(function, {dofs, *product});
-    return ir::read(ir::local(function->arrays[terminal.derivative] = names_.take(name))[ir::q]);
+    std::string& array = function->arrays[terminal.derivative];
+    if (array.empty()) array = names_.take(name);
+    return ir::read(ir::local(array)[ir::q]);
   }
 
   const TableView table = points.basis_table(terminal, tables_);

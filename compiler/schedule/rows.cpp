@@ -19,24 +19,35 @@ struct Loops {
   std::vector<std::string> steps = {};
 };
 
+/// Adds the sum of tables[b][j] * values[b]. Many derivatives of a low-order basis function vanish or are
+/// equal, which saves their products.
+ir::Assign add_to_entry(int j, const std::vector<TableView>& tables, const std::vector<Scalar>& values) {
+  std::vector<Scalar> sums(values.size());
+  for (std::size_t b = 0; b < values.size(); ++b) {
+    if (tables[b].always_zero(j)) continue;
+    std::size_t first = 0;
+    while (first < b && !tables[first].agrees_with(tables[b], j)) ++first;
+    sums[first] += values[b];
+  }
+  Scalar entry = ir::read(row_entry(j));
+  for (std::size_t b = 0; b < sums.size(); ++b) {
+    if (!sums[b].is(0)) entry += tables[b]({j}) * sums[b];
+  }
+  return {row_entry(j), entry};
+}
+
 ir::Block two_steps_at_a_point(const TwoSteps& steps, int length, const Loops& loops,
                                const std::function<ir::For(ir::Statement)>& each) {
   ir::Block block;
   for (std::size_t b = 0; b < steps.t.size(); ++b) block.emplace_back(ir::Let{loops.steps[b], steps.t[b]});
-  const auto update = [&](std::optional<int> column) {
-    const ir::Subscript j = column ? ir::Subscript(*column) : ir::j;
-    Scalar sum = ir::read(row_entry(j));
-    for (std::size_t b = 0; b < steps.t.size(); ++b) {
-      if (!column || !steps.trial[b].always_zero(*column))
-        sum += ir::read(ir::local(loops.steps[b])) * steps.trial[b]({j});
-    }
-    return ir::Assign{row_entry(j), sum};
-  };
-  const ir::For loop = each(update(std::nullopt));
-  // Many derivatives of a low-order basis vanish, which a row that is written out can use.
+  std::vector<Scalar> t;
+  Scalar sum = ir::read(row_entry(ir::j));
+  for (std::size_t b = 0; b < steps.t.size(); ++b)
+    sum += t.emplace_back(ir::read(ir::local(loops.steps[b]))) * steps.trial[b]({ir::j});
+  const ir::For loop = each(ir::Assign{row_entry(ir::j), sum});
   const bool written_out = loop.unroll == ir::Unroll::always && length <= longest_unrolled_row;
   if (!written_out) block.emplace_back(loop);
-  for (int j = 0; written_out && j < length; ++j) block.emplace_back(update(j));
+  for (int j = 0; written_out && j < length; ++j) block.emplace_back(add_to_entry(j, steps.trial, t));
   return block;
 }
 
@@ -52,7 +63,7 @@ ir::Block sum_row(const BlockSchedule& block, int length, const ir::Subscripts& 
   if (block.at_points)
     at_point = {each(ir::Assign{row_entry(ir::j), block.at_points->entry(subscripts, entry)})};
   if (block.in_two_steps) at_point = two_steps_at_a_point(*block.in_two_steps, length, loops, each);
-  const bool unrolled = loops.points * length <= (loops.row_in_registers ? 40 : 16);
+  const bool unrolled = loops.points * length <= (loops.row_in_registers || block.in_two_steps ? 40 : 16);
   return {ir::Array{"row", {length}},
           each(ir::Assign{row_entry(ir::j), block.on_cell ? block.on_cell->entry(subscripts) : 0.0}),
           ir::over_points(loops.points, std::move(at_point), unrolled), each(hand_out(entry))};

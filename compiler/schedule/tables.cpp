@@ -59,6 +59,16 @@ bool TableView::always_zero(int column) const {
   return true;
 }
 
+bool TableView::agrees_with(const TableView& other, int column) const {
+  if (subscripts_ != other.subscripts_ || table_->extents != other.table_->extents) return false;
+  double largest = 0, difference = 0;
+  for (std::size_t k = column; k < table_->values.size(); k += table_->extents.back()) {
+    largest = std::max(largest, std::abs(table_->values[k]));
+    difference = std::max(difference, std::abs(table_->values[k] - other.table_->values[k]));
+  }
+  return difference <= rounding_noise * largest;
+}
+
 ir::Reference TableView::block() const { return {ir::Storage::table, owner_->declare(*table_), subscripts_}; }
 
 Scalar TableView::operator()(const ir::Subscripts& subscripts) const {

@@ -26,6 +26,9 @@ class TableView {
   /// Whether this entry of the last axis is zero wherever the kernel is.
   [[nodiscard]] bool always_zero(int column) const;
 
+  /// Whether it equals that of another table wherever the kernel is.
+  [[nodiscard]] bool agrees_with(const TableView& other, int column) const;
+
   /// The block that applies where the kernel is.
   [[nodiscard]] ir::Reference block() const;
   /// An entry of that block.

@@ -83,6 +83,16 @@ constexpr const char* product_against_matrix = R"(
   });
 )";
 
+constexpr const char* fast_against_plain = R"(
+  const Item<fast::Kernel> fast;
+  const Item<plain::Kernel> plain;
+  fast.run();
+  plain.run();
+  using E = Extents<plain::Kernel>;
+  return relative_error(E::rows * E::columns, [&](int n) { return fast.A[n / E::columns][n % E::columns]; },
+                        [&](int n) { return plain.A[n / E::columns][n % E::columns]; });
+)";
+
 /// What `body` returns.
 double run_on_one_item(const Domain& domain, const std::string& kernels, const char* body) {
   std::vector<std::string> nodes;
@@ -153,6 +163,34 @@ TEST_CASE("A product from stored factors is that of the matrix") {
                               kernel_text(stored.apply, budget, "apply");
   CHECK(run_on_one_item(form.domain(), kernels, product_against_matrix) <
         (precision == Precision::single ? 1e-5 : 1e-13));
+}
+
+TEST_CASE("Sweeps over a grid give what sums over its points do") {
+  const auto [cell, degree, points] = GENERATE(table<Cell, int, int>({{Cell::hexahedron, 2, 3},
+                                                                      {Cell::hexahedron, 3, 3},
+                                                                      {Cell::hexahedron, 3, 5},
+                                                                      {Cell::quadrilateral, 7, 8}}));
+  CAPTURE(name_of(cell), degree, points);
+  const OnOneItem on(cell, "Lagrange", degree);
+  const Form form = (inner(grad(on.w), grad(on.v)) + div(grad(on.w)) * on.v) * dx.degree(2 * points - 1);
+  const ReferenceIntegrand integrand = lower(form)[0].integrand;
+  const std::string kernels =
+      kernel_text(integrand, openmp_target.budget, "fast") + kernel_text(integrand, device_budget, "plain");
+  CHECK(run_on_one_item(on.mesh, kernels, fast_against_plain) < 1e-12);
+}
+
+TEST_CASE("A gradient on a grid takes six sweeps, and so does its transpose") {
+  constexpr int points = 6;
+  const OnOneItem on(Cell::hexahedron, "Lagrange", points - 1);
+  const auto flops = [&](const Expr& integrand) {
+    const Form form = integrand * dx.degree(2 * points - 1);
+    return ir::count_flops(schedule_loops(lower(form)[0].integrand, openmp_target.budget));
+  };
+  // Each direction has three more sweeps than it has for values.
+  const double sweep = 2 * points * points * points * points;
+  // Six more cofactors, the inverse Jacobian, two products with it, and the scale.
+  const double at_points = (18 + 10 + 2 * 15 + 3) * points * points * points;
+  CHECK(flops(inner(grad(on.w), grad(on.v))) - flops(on.w * on.v) < 6 * sweep + at_points);
 }
 
 }  // namespace weakform
