@@ -9,31 +9,22 @@ solve(inner(grad(u), grad(v)) * dx == v * dx, uh, bcs=[DirichletBC(V, 0.0, "on_b
 write("u.vtu", uh)
 """
 
+import typing as _typing
+
 from . import _core
-from ._assembly import *
-from ._dlpack import *
-from ._element import *
-from ._element_tensors import *
 from ._errors import *
-from ._expr import *
-from ._files import *
-from ._form import *
-from ._from_ufl import *
-from ._function import *
-from ._matrix_free import *
-from ._measure import *
-from ._mesh import *
-from ._norms import *
-from ._operators import *
 from ._parallel import *
-from ._partition import *
-from ._plot import *
 from ._progress import *
-from ._restarts import *
-from ._solving import *
-from ._space import *
-from ._terminals import *
 from ._timings import *
-from ._transform import *
+from .fem import *
+from .io import *
+from .language import *
+
+# Python binds a subpackage's name only as it first loads it. That is here, so the function `plot` stays.
+from .plot import *
 
 __version__: str = _core.version
+
+# Without the subpackages, or a star would put our `io` over Python's. A type checker cannot run this.
+if not _typing.TYPE_CHECKING:
+    __all__ = [name for name in dir() if not name.startswith("_") and name not in ("fem", "io", "language")]

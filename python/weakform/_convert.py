@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ._errors import BackendError, Error, FormError, MeshError
 
@@ -95,6 +95,13 @@ def _array(value: Any, what: str, kinds: str, expected: str, error: type[Error])
 
 def reals(value: Any, what: str, error: type[Error] = FormError) -> Reals:
     return _array(value, what, "biuf", "real numbers", error).astype(np.float64, copy=False)
+
+
+def overwrite(array: Reals, values: ArrayLike, what: str) -> None:
+    given = reals(values, what)
+    if given.shape not in ((), array.shape):
+        raise FormError(f"{what} must have shape {array.shape}, not {given.shape}.")
+    array[...] = given
 
 
 def integers(value: Any, what: str) -> NDArray[np.int64]:

@@ -31,7 +31,7 @@ class SourceLine(NamedTuple):
 
 
 # A cached_property of ours is called from functools.
-_OUR_CALLS = ("weakform._", "functools")
+_OUR_CALLS = ("weakform._", "weakform.language", "weakform.fem", "weakform.io", "weakform.plot", "functools")
 _blamed = contextvars.ContextVar[SourceLine | None]("blamed", default=None)
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ._errors import Error, FormError, SourceLine, blaming
-from ._expr import Expr
-from ._form import Form
-from ._from_ufl import Translator, from_ufl
-from ._transform import lhs
+from .language._expr import Expr
+from .language._form import Form
+from .language._from_ufl import Translator, from_ufl
+from .language._transform import lhs
 
 
 @dataclass

@@ -12,7 +12,7 @@ import weakform as wf
 from weakform import _core, div, dx, grad, inner
 
 from ._convert import Reals, optional_module
-from ._mesh import unstructured_cube
+from .language._mesh import unstructured_cube
 
 CUBE_DIVISIONS = 29
 

@@ -19,7 +19,7 @@ import numpy as np
 from apart import run_apart
 
 from weakform import *
-from weakform._mesh import unstructured_cube
+from weakform.language._mesh import unstructured_cube
 
 MOST_GROWTH = 1.3
 

@@ -14,8 +14,8 @@ import weakform
 from weakform import *
 from weakform import _core
 from weakform._form_file import load_form_file
-from weakform._mesh import unstructured_cube
 from weakform.cli import main
+from weakform.language._mesh import unstructured_cube
 
 ROOT = Path(__file__).resolve().parents[2]
 PLATE = str(ROOT / "tests/conformance/meshes/plate_41_ascii.msh")

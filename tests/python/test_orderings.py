@@ -8,7 +8,7 @@ import scipy.sparse.linalg
 
 import weakform as wf
 from weakform import _core, avg, dS, ds, dx, grad, inner, jump
-from weakform._mesh import unstructured_cube
+from weakform.language._mesh import unstructured_cube
 
 MESHES = Path(__file__).resolve().parent.parent / "conformance/meshes"
 ORDERINGS = [name for name, available in _core.orderings().items() if available]

@@ -7,7 +7,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from weakform import *
-from weakform._plot import notebook_picture
+from weakform.plot._plot import notebook_picture
 
 matplotlib.use("agg")
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._files import read_mesh
-from .._partition import BandwidthTable, Halos, Partition, partition
-from .._space import FunctionSpace
+from ..fem._partition import BandwidthTable, Halos, Partition, partition
+from ..io._files import read_mesh
+from ..language._space import FunctionSpace
 from .table import Column, print_table
 
 SPREAD = (

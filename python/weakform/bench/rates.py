@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import _core
-from .._assembly import Matrix
+from ..fem._assembly import Matrix
 from . import newton
 from .table import Column, Row, print_table
 from .timing import time_assembly

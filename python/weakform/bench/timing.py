@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from .. import _core
-from .._assembly import assemble
-from .._form import Form
+from ..fem._assembly import assemble
+from ..language._form import Form
 
 T = TypeVar("T")
 

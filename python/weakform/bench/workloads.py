@@ -9,7 +9,7 @@ from weakform import *
 from weakform import _core
 
 from .._form_file import FormFile
-from .._mesh import DEFAULT_ORDERING
+from ..language._mesh import DEFAULT_ORDERING
 
 STRATEGIES = ("search", "lookup", "rowwise", "patch")
 

@@ -1,0 +1,94 @@
+"""Applying a bilinear form without its matrix."""
+
+from typing import Any, TypeVar, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _core
+from .._convert import Reals, optional_module, reals, wrong
+from .._errors import FormError
+from .._parallel import communicator
+from ..language._form import Form, as_form
+from ._assembly import Conditions, Vector, assembly_options, conditions
+from ._function import Function
+
+__all__ = ["Operator", "operator"]
+
+Out = TypeVar("Out", Function, Vector)
+
+
+class Operator:
+    """A bilinear form as a matrix that is never stored. It reads its coefficients at each product."""
+
+    __array_ufunc__ = None
+
+    def __init__(self, cpp: _core.Operator) -> None:
+        self._cpp = cpp
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        rows, columns = self._cpp.shape()
+        return rows, columns
+
+    def __matmul__(self, x: ArrayLike | Function | Vector) -> Reals:
+        if isinstance(x, Function | Vector):
+            return self.apply(x).array
+        values = reals(x, "what an operator multiplies")
+        rows, columns = self._cpp.owned_shape()
+        if values.shape != (columns,):
+            raise FormError(
+                f"an operator of shape {self.shape} cannot multiply an array of shape {values.shape}."
+            )
+        product = np.empty(rows)
+        self._cpp.multiply(values, product)
+        return product
+
+    @overload
+    def apply(self, x: Function | Vector, out: None = None) -> Vector: ...
+    @overload
+    def apply(self, x: Function | Vector, out: Out) -> Out: ...
+    def apply(self, x: Function | Vector, out: Function | Vector | None = None) -> Function | Vector:
+        """The product with `x`, in `out` or in a new Vector. On a device, it stays there until it is read."""
+        out = Vector(self._cpp.new_product()) if out is None else out
+        for role, given in ("what an operator is applied to", x), ("`out` for an operator", out):
+            if not isinstance(given, Function | Vector):
+                raise wrong(role, "a Function or a Vector", given, advice="For arrays, write A @ x.")
+        self._cpp.apply(x._cpp, out._cpp)
+        return out
+
+    def diagonal(self) -> Reals:
+        """The diagonal of the matrix. The test and trial spaces must be the same."""
+        return self._cpp.diagonal().array()
+
+    def to_petsc(self) -> Any:
+        """A `petsc4py.PETSc.Mat` that is a shell around this operator, with `mult` and `getDiagonal`."""
+        PETSc = optional_module("petsc4py.PETSc", "to_petsc", "petsc4py")
+        sizes = tuple(zip(self._cpp.owned_shape(), self.shape, strict=True))
+        comm = communicator(PETSc, self._cpp.distributed())
+        return PETSc.Mat().createPython(sizes, _Shell(self), comm=comm).setUp()
+
+    def __repr__(self) -> str:
+        return f"<Operator: {self.shape[0]} by {self.shape[1]}>"
+
+
+class _Shell:
+    """What petsc4py calls."""
+
+    def __init__(self, A: Operator) -> None:
+        self._operator = A
+
+    def mult(self, _: Any, x: Any, y: Any) -> None:
+        with y as product:
+            self._operator._cpp.multiply(x.array_r, product)
+
+    def getDiagonal(self, _: Any, out: Any) -> None:
+        out.setArray(self._operator.diagonal())
+
+
+def operator(
+    a: Form, bcs: Conditions = (), backend: str | None = None, strategy: str | None = None
+) -> Operator:
+    """The bilinear form as an Operator, which acts as `assemble(a, bcs)` would."""
+    form = as_form(a, "what is made an operator")
+    return Operator(_core.Operator(form, conditions(bcs), assembly_options(backend, strategy)))

@@ -1,0 +1,4 @@
+"""Files: meshes in, results out, and checkpoints both ways."""
+
+from ._files import *
+from ._restarts import *

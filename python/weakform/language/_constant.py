@@ -1,0 +1,93 @@
+"""Constants: numbers in a form that can change without recompiling it."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _core
+from .._convert import Reals, as_shape, instance, overwrite, reals
+from .._errors import FormError
+from ._expr import Expr
+from ._mesh import Mesh
+
+__all__ = ["Constant"]
+
+
+class Constant(Expr):
+    """A number or tensor that forms read when they are assembled. Setting its `value` recompiles nothing.
+
+    On a form file's abstract mesh it has no value: `Constant(mesh)`, or `Constant(mesh, shape=(3,))`.
+    """
+
+    def __init__(
+        self, mesh: Mesh, value: ArrayLike | None = None, shape: Iterable[int] | None = None
+    ) -> None:
+        domain = instance(mesh, Mesh, "the first argument of Constant")._domain
+        if _core.is_abstract(domain) and shape is None and isinstance(value, tuple):
+            value, shape = None, value  # UFL's second argument is the shape.
+        if value is None:
+            super().__init__(_core.AbstractConstant(domain, as_shape(shape)))
+            return
+        if _core.is_abstract(domain):
+            raise FormError(
+                "a constant on an abstract mesh gets its value from the application. Write Constant(mesh), "
+                "or put the number itself in the form."
+            )
+        values = _values(value)
+        extents = values.shape if shape is None else as_shape(shape)
+        _core.zero(extents)  # Refuses a shape that no expression can have, before memory is taken for it.
+        cpp = _core.Constant(mesh._cpp, np.zeros(extents).ravel().tolist(), extents)
+        super().__init__(_core.constant_as_expr(cpp))
+        self.value = values
+
+    @cached_property
+    def _cpp(self) -> _core.Constant:
+        cpp = _core.constant_of(self._expr)
+        if cpp is None:
+            raise FormError("this constant has no value. Make it with one: Constant(mesh, 1.0).")
+        return cpp
+
+    @cached_property
+    def _view(self) -> Reals:
+        return self._cpp.values().reshape(self.ufl_shape)
+
+    @property
+    def value(self) -> Any:
+        """A float, or a writable view of a tensor's components."""
+        return self._view if self._view.ndim else self._view[()]
+
+    @value.setter
+    def value(self, value: ArrayLike) -> None:
+        if isinstance(value, float):
+            self._view.fill(value)
+        else:
+            overwrite(self._view, _values(value), "the value of this constant")
+
+    def assign(self, value: ArrayLike) -> "Constant":
+        """Sets the value, and returns the constant."""
+        self.value = value
+        return self
+
+    def __float__(self) -> float:
+        return super().__float__() if self.ufl_shape else float(self.value)
+
+    def __repr__(self) -> str:
+        return f"<Constant: {self._view.tolist()}>" if _core.constant_of(self._expr) else super().__repr__()
+
+
+def _values(value: Any) -> Reals:
+    """The numbers that a constant is given, which may be another constant's or those of a fixed tensor."""
+    if isinstance(value, Constant):
+        return value._view
+    if isinstance(value, Expr) and (numbers := value._expr.numbers()):
+        return np.reshape(numbers, value.ufl_shape)
+    return reals(value, "the value of a constant")
+
+
+def constant_of(symbol: _core.Expr) -> Constant:
+    constant = object.__new__(Constant)
+    Expr.__init__(constant, symbol)
+    return constant
