@@ -11,6 +11,7 @@
 #include <weakform/runtime/mesh/locate.hpp>
 #include <weakform/runtime/mesh/ordering.hpp>
 #include <weakform/runtime/mesh/topology.hpp>
+#include <weakform/runtime/space/function.hpp>
 
 using namespace weakform;
 using Catch::Matchers::ContainsSubstring;
@@ -253,7 +254,7 @@ TEST_CASE("Tags add up, overlap and have names") {
   mesh.mark_cells("left", Numbers{31, 0});
   CHECK(mesh.tags_version() != version);
   mesh.mark_cells("strip", left_of(0.25));
-  mesh.mark_cells(2, left_of(-1));
+  mesh.mark_cells(2, left_of(-1), true);
   CHECK(count_cells(mesh, {1}) == 17);
   CHECK(count_cells(mesh, {"left", "strip"}) == 17);
   CHECK(count_cells(mesh, {2}) == 0);
@@ -291,7 +292,8 @@ TEST_CASE("Points inside and on the boundary are located, in curved cells and on
   CHECK(error < 1e-13);
   const std::vector outside(gdim, -0.5);
   CHECK(locate(mesh, outside).at(0).cell == -1);
-  CHECK_THROWS_WITH(refuse_outside(mesh, outside, 0), ContainsSubstring("-0.5) is outside the mesh"));
+  CHECK_THROWS_WITH(Function(FunctionSpace(mesh, "DG", 0)).at(outside),
+                    ContainsSubstring("-0.5) is outside the mesh"));
 }
 
 TEST_CASE("Locating has no absolute tolerance") {

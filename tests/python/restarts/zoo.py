@@ -48,9 +48,9 @@ def cases():
 
 def make():
     for name, mesh, elements in cases():
-        mesh.mark_cells("near", lambda x: x[0] < 0.7)
+        mesh.mark_cells("near", lambda x: x[0] < 0.7, allow_empty=True)
         mesh.mark_facets(-2, lambda x: x[0] > 0.3)
-        mesh.mark_facets("nothing", lambda x: x[0] > 5)
+        mesh.mark_facets("nothing", lambda x: x[0] > 5, allow_empty=True)
         functions = []
         for i, element in enumerate(elements):
             V = FunctionSpace(mesh, *element) if isinstance(element, tuple) else FunctionSpace(mesh, element)
@@ -68,12 +68,21 @@ def probes(mesh):
     return np.average(vertices, axis=1, weights=np.arange(2, 2 + vertices.shape[1]))
 
 
+def on_facets(form):
+    """A tag may have only exterior facets, or only interior ones, and the other measure is then refused."""
+    try:
+        return assemble(form)
+    except MeshError as error:
+        assert "covers nothing" in str(error)
+        return 0
+
+
 def measures(mesh):
     x = SpatialCoordinate(mesh)[0]
     if mesh.cell != "triangle" or mesh.gdim != 2:  # Each kind of mesh would compile its own forms.
         return []
     of_cells = [assemble(x * dx(tag)) for tag in mesh.cell_tags]
-    return of_cells + [assemble((1 + x) * ds(tag) + avg(x) * dS(tag)) for tag in mesh.facet_tags]
+    return of_cells + [on_facets((1 + x) * ds(tag)) + on_facets(avg(x) * dS(tag)) for tag in mesh.facet_tags]
 
 
 def check(path, mesh, functions):
