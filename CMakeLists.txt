@@ -30,7 +30,7 @@ function(weakform_library name)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/weakform)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${name} ${PROJECT_BINARY_DIR}/include/weakform/${name} SYMBOLIC)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/runtime/(solve/petsc|solve/eigen|comm/mpi|partition/mpi)/")  # see cmake/solver_libraries.cmake
+  list(FILTER sources EXCLUDE REGEX "/runtime/[a-z]+/(petsc|eigen|mpi)/")  # see cmake/solver_libraries.cmake
   set(kind ${ARGN} SHARED)
   list(GET kind 0 kind)
   add_library(weakform_${name} ${kind} ${sources})

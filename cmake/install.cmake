@@ -23,7 +23,7 @@ foreach(part IN LISTS parts)
     EXPORT_NAME ${part} INSTALL_RPATH "${rpath}" INSTALL_RPATH_USE_LINK_PATH ${use_link_path})
   install(TARGETS weakform_${part} EXPORT weakform LIBRARY DESTINATION lib COMPONENT cpp INCLUDES DESTINATION include)
   install(DIRECTORY ${part} DESTINATION include/weakform COMPONENT cpp
-          FILES_MATCHING PATTERN *.hpp REGEX "/(solve/petsc|solve/eigen|comm/mpi|partition/mpi)$" EXCLUDE)
+          FILES_MATCHING PATTERN *.hpp REGEX "/runtime/[a-z]+/(petsc|eigen|mpi)$" EXCLUDE)
 endforeach()
 
 write_basic_package_version_file(weakformConfigVersion.cmake COMPATIBILITY SameMinorVersion)

@@ -1,4 +1,4 @@
-// What Ranks and Halo ask of MPI and PetscSF, whose headers only parallel/mpi sees.
+// What Ranks and Halo ask of MPI and PetscSF, whose headers only comm/mpi sees.
 #pragma once
 
 #include <cstdint>

@@ -2,12 +2,12 @@
 
 #include <petscsf.h>
 
-#include <weakform/runtime/solve/petsc/scope.hpp>
+#include <weakform/runtime/comm/petsc/library.hpp>
 
 namespace weakform {
 namespace {
 
-using solver::petsc::check;
+using petsc::check;
 
 class StarForest : public Channel {
  public:
@@ -43,7 +43,7 @@ class StarForest : public Channel {
   StarForest& operator=(const StarForest&) = delete;
 
   ~StarForest() override {
-    if (!solver::petsc::running()) return;
+    if (!petsc::running()) return;
     static_cast<void>(PetscSFDeregisterPersistent(forest_, entry_, outgoing.data(), incoming.data()));
     if (entry_ != MPI_DOUBLE) MPI_Type_free(&entry_);
   }
@@ -66,7 +66,7 @@ class StarForest : public Channel {
   RollCall& roll_call_;
   std::vector<double> memory_;
   MPI_Datatype entry_ = MPI_DOUBLE;
-  solver::petsc::Owned<PetscSF, PetscSFDestroy> forest_;
+  petsc::Owned<PetscSF, PetscSFDestroy> forest_;
 };
 
 }  // namespace

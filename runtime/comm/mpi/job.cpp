@@ -5,8 +5,8 @@
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/comm/mpi/channel.hpp>
 #include <weakform/runtime/comm/mpi/wait.hpp>
+#include <weakform/runtime/comm/petsc/library.hpp>
 #include <weakform/runtime/comm/ranks.hpp>
-#include <weakform/runtime/solve/petsc/scope.hpp>
 
 namespace weakform {
 namespace {
@@ -134,7 +134,7 @@ void leave_in_mpi_finalize(Job* job) {
 
 /// PetscFinalize destroys the registered objects, last first, before it gathers its log from all ranks.
 void leave_in_petsc_finalize() {
-  using solver::petsc::check;
+  using petsc::check;
   // The type of the argument depends on PETSc's version.
   const auto leave = [](auto /*context*/) -> PetscErrorCode {
     if (const Ranks ranks = Ranks::joined(); ranks.distributed()) ranks.job().leave(false);
@@ -156,13 +156,13 @@ int mpi_processes() {
   return size;
 }
 
-bool program_started_mpi() { return mpi_processes() > 0 && !solver::petsc::started_mpi(); }
+bool program_started_mpi() { return mpi_processes() > 0 && !petsc::started_mpi(); }
 
 void abort_mpi(int status) { MPI_Abort(MPI_COMM_WORLD, status); }
 
 Job* join_mpi_job() {
-  const auto held = solver::petsc::lock();
-  solver::petsc::start();
+  const auto held = petsc::lock();
+  petsc::start();
   int size = 1;
   MPI_Comm_size(PETSC_COMM_WORLD, &size);
   if (size == 1) return nullptr;

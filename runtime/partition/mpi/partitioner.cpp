@@ -1,14 +1,14 @@
 // The cut of a scattered graph that PETSc finds.
 #include <petscpartitioner.h>
 
+#include <weakform/runtime/comm/petsc/library.hpp>
 #include <weakform/runtime/mesh/metis_lock.hpp>
 #include <weakform/runtime/partition/cut.hpp>
-#include <weakform/runtime/solve/petsc/scope.hpp>
 
 namespace weakform {
 
 std::vector<int> petsc_cut(std::vector<Index> starts, std::vector<Index> neighbours, int parts) {
-  using namespace solver::petsc;
+  using namespace petsc;
   const auto held = lock();
   const std::scoped_lock also_held(metis_lock);
   const auto count = static_cast<PetscInt>(starts.size()) - 1;
