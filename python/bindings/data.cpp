@@ -1,13 +1,13 @@
 // Meshes, spaces, functions and conditions. Arrays cross flat, and Python gives them their shapes.
 #include <numeric>
 #include <weakform/runtime/comm/halo.hpp>
-#include <weakform/runtime/mesh/distribute.hpp>
 
 #include <weakform/bridge/bridge.hpp>
 #include <weakform/core/error.hpp>
 #include <weakform/core/names.hpp>
 #include <weakform/runtime/mesh/builtin.hpp>
 #include <weakform/runtime/mesh/ordering.hpp>
+#include <weakform/runtime/partition/partition.hpp>
 #include <weakform/runtime/space/dirichlet.hpp>
 
 #include "bindings.hpp"
@@ -52,12 +52,12 @@ Mesh make_mesh(const Contiguous<double>& points, const Contiguous<std::int64_t>&
   }
   const Partitioning how{edge_weights_named(weights), coefficient ? "coefficient" : ""};
   const py::gil_scoped_release release;
-  const auto whole = [&] {
+  const auto make = [&] {
     Mesh mesh(coordinates, gdim, nodes, nodes_per_cell, cell_named(cell), ordering_named(ordering));
     if (!how.coefficient.empty()) mesh.attach(how.coefficient, std::move(field));
     return mesh;
   };
-  return distribute(whole, ordering_named(ordering), how);
+  return how.needs_whole_mesh() ? distribute(make, ordering_named(ordering), how) : make();
 }
 
 void bind_mesh(py::module_& m) {

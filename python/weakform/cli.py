@@ -200,8 +200,10 @@ def _parser() -> argparse.ArgumentParser:
     option("mesh", type=Path, metavar="MESH", help="a mesh file")
     option("--ranks", type=_positive, required=True, metavar="N", help="how many parts to cut it into")
     option("--ranks-per-node", type=_positive, metavar="K", help="default: all on one node")
-    weights = ("uniform", "transmissibility", "logarithm")
-    option("--weights", choices=weights, default="uniform", help="of the cut facets; default: uniform")
+    weights = ("none", "uniform", "transmissibility", "logarithm")
+    option(
+        "--weights", choices=weights, default="none", help="of the cut facets; default: none, which bisects"
+    )
     option("--coefficient", metavar="FIELD", help="the field of the mesh's file that gives the weights")
     option("--family", default="Lagrange", metavar="NAME", help="of the element; default: Lagrange")
     option("--degree", type=_natural, default=1, metavar="K", help="of the element; default: 1")

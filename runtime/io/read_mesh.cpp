@@ -8,9 +8,9 @@
 #include <weakform/runtime/io/formats/gmsh_file.hpp>
 #include <weakform/runtime/io/formats/serendipity.hpp>
 #include <weakform/runtime/io/formats/simplices.hpp>
-#include <weakform/runtime/io/number_positions.hpp>
-#include <weakform/runtime/mesh/distribute.hpp>
 #include <weakform/runtime/mesh/geometry.hpp>
+#include <weakform/runtime/mesh/input_tags.hpp>
+#include <weakform/runtime/mesh/number_positions.hpp>
 #include <weakform/runtime/mesh/ordering.hpp>
 
 namespace weakform {
@@ -103,7 +103,7 @@ InputNumbers number_cells(const MeshFile& file, const Elements& cells) {
   return first;
 }
 
-Mesh bare_mesh(const MeshFile& file, const Elements& cells, const InputNumbers& cell_of, Ordering ordering) {
+StoredArrays arrays_of(const MeshFile& file, const Elements& cells, const InputNumbers& cell_of) {
   const int gdim = geometric_dimension(file, cells);
   Unset<double> points(file.points.size() / 3 * gdim);
   for_each_index(std::ssize(file.points) / 3,
@@ -121,11 +121,7 @@ Mesh bare_mesh(const MeshFile& file, const Elements& cells, const InputNumbers& 
   for_each_index(std::ssize(listing_of), [&](Offset c) {
     for (int k = 0; k < listed.width; ++k) nodes[c * listed.width + order[k]] = listed[listing_of[c]][k];
   });
-  try {
-    return {points, gdim, nodes, listed.width, listed.cell, ordering};
-  } catch (const MeshError& error) {
-    throw MeshError(error.what(), ". (Nodes and cells are counted from 0, in the file's order.)");
-  }
+  return {listed.cell, listed.width, gdim, std::move(points), std::move(nodes)};
 }
 
 /// Files pad vectors and tensors to three dimensions. Drops the padding, if that is all zero.
@@ -143,8 +139,10 @@ void trim_to(int gdim, InputData& data) {
   std::ranges::fill(data.shape, gdim);
 }
 
-void add_views(Mesh& mesh, const MeshFile& file, const Elements& cells, const InputNumbers& cell_of) {
-  if (file.views.empty()) return;
+std::map<std::string, InputData> fields_of(const MeshFile& file, const InputNumbers& cell_of, int gdim) {
+  std::map<std::string, InputData> fields;
+  if (file.views.empty()) return fields;
+  const Elements& cells = *file.cells()[0];
   // The pieces of an element have its number, and follow each other.
   NumberPositions first_numbered(4 * cell_of.size());
   for (Index i = 0; i < cells.size(); ++i)
@@ -165,19 +163,53 @@ void add_views(Mesh& mesh, const MeshFile& file, const Elements& cells, const In
            ++c)
         give_to(cell_of[c]);
     }
-    trim_to(mesh.gdim(), data);
-    if (!data.rows.empty()) mesh.attach(name, std::move(data));
+    trim_to(gdim, data);
+    if (!data.rows.empty()) fields[name] = std::move(data);
+  }
+  return fields;
+}
+
+/// Collective, unless this process is alone.
+Mesh mesh_from(const MeshArrays& arrays, Ordering ordering) {
+  try {
+    return {arrays.points, arrays.gdim, arrays.cells, arrays.nodes_per_cell, arrays.cell, ordering};
+  } catch (const MeshError& error) {
+    throw MeshError(error.what(), ". (Nodes and cells are counted from 0, in the file's order.)");
   }
 }
 
-Mesh whole_mesh(const std::string& name, MeshFile file, const ReadOptions& options) {
+/// On the ranks of Ranks::current, of which the first reads the file.
+Mesh read_on_first(const std::string& name, const std::function<MeshFile()>& parse,
+                   const ReadOptions& options) {
+  const Ranks ranks = Ranks::current();
+  const auto on_first = [&](const std::function<void()>& work) {
+    ranks.together([&] {
+      const Alone alone;
+      if (ranks.rank() == 0) work();
+    });
+  };
+  MeshFile file;
+  on_first([&] { file = parse(); });
   try {
-    const Elements& cells = make_cells(file, options.simplices);
-    const InputNumbers cell_of = number_cells(file, cells);
-    Mesh mesh = bare_mesh(file, cells, cell_of, options.ordering);
-    for (const std::string& left_out : add_tags(mesh, file, cell_of))
-      options.warn(concat(name, ": ", left_out));
-    add_views(mesh, file, cells, cell_of);
+    InputNumbers cell_of;
+    StoredArrays arrays{};
+    on_first([&] {
+      const Elements& cells = make_cells(file, options.simplices);
+      cell_of = number_cells(file, cells);
+      arrays = arrays_of(file, cells, cell_of);
+    });
+    Mesh mesh = mesh_from(arrays.view(), options.ordering);
+
+    InputTags tags;
+    std::map<std::string, InputData> fields;
+    on_first([&] {
+      for (const std::string& left_out :
+           ranks.distributed() ? add_tags(tags, arrays.view(), file, cell_of) : add_tags(mesh, file, cell_of))
+        options.warn(concat(name, ": ", left_out));
+      fields = fields_of(file, cell_of, arrays.gdim);
+    });
+    if (ranks.distributed()) tags.give_to(mesh);
+    give_fields(std::move(fields), mesh);
     return mesh;
   } catch (const MeshError& error) {
     throw MeshError(name, ": ", error.what());
@@ -196,8 +228,9 @@ Mesh read_mesh(const std::filesystem::path& path, Ordering ordering, const Parti
 
 Mesh read_mesh(const std::string& name, const std::function<MeshFile()>& parse, const ReadOptions& options) {
   const Activity timed("read mesh");
-  return distribute([&] { return whole_mesh(name, parse(), options); }, options.ordering,
-                    options.partitioning);
+  const auto read = [&] { return read_on_first(name, parse, options); };
+  return options.partitioning.needs_whole_mesh() ? distribute(read, options.ordering, options.partitioning)
+                                                 : read();
 }
 
 }  // namespace weakform

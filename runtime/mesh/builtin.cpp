@@ -112,24 +112,23 @@ void fill_boxes(const Grid& grid, Cell cell, BoxAt box_at, std::span<std::int64_
   });
 }
 
-/// This rank's cells, and an even share of the nodes.
-MeshPiece piece_of(const Grid& grid, std::span<const double> lower, std::span<const double> upper, Cell cell,
-                   const Ranks& ranks) {
-  MeshPiece piece{cell, num_vertices(cell), dimension_of(cell), grid.num_nodes()};
+/// Each rank makes its own cells, and an even share of the nodes.
+Mesh distributed_grid(const Grid& grid, std::span<const double> lower, std::span<const double> upper,
+                      Cell cell, const Ranks& ranks) {
   const std::int64_t in_box = std::ssize(cells_of_box(cell)) / num_vertices(cell);
   const std::vector<std::int64_t> boxes = grid.boxes_of(ranks.rank(), ranks.size());
-  for (const std::int64_t box : boxes)
-    for (std::int64_t k = 0; k < in_box; ++k) piece.cell_numbers.push_back(box * in_box + k);
-  piece.owners.assign(piece.cell_numbers.size(), ranks.rank());
-  piece.cells.resize(piece.owners.size() * piece.nodes_per_cell);
-  fill_boxes(grid, cell, [&](Offset i) { return boxes[i]; }, piece.cells);
+  Numbers numbers(boxes.size() * in_box);
+  for_each_index(std::ssize(numbers),
+                 [&](Offset i) { numbers[i] = boxes[i / in_box] * in_box + i % in_box; });
+  StoredArrays arrays{cell, num_vertices(cell), dimension_of(cell)};
+  arrays.cells.resize(numbers.size() * arrays.nodes_per_cell);
+  fill_boxes(grid, cell, [&](Offset i) { return boxes[i]; }, arrays.cells);
 
   const auto first_of = [&](int rank) { return grid.num_nodes() * rank / ranks.size(); };
-  piece.node_numbers.resize(first_of(ranks.rank() + 1) - first_of(ranks.rank()));
-  std::iota(piece.node_numbers.begin(), piece.node_numbers.end(), first_of(ranks.rank()));
-  piece.points.resize(piece.node_numbers.size() * piece.gdim);
-  place_nodes(grid, lower, upper, first_of(ranks.rank()), piece.points);
-  return piece;
+  arrays.points.resize((first_of(ranks.rank() + 1) - first_of(ranks.rank())) * arrays.gdim);
+  place_nodes(grid, lower, upper, first_of(ranks.rank()), arrays.points);
+  const Unset<int> owners = filled(std::ssize(numbers), ranks.rank());
+  return distribute(ranks, ScatteredMesh{arrays.view(), owners, numbers});
 }
 
 Mesh grid_mesh(std::span<const double> lower, std::span<const double> upper, std::span<const std::int64_t> n,
@@ -141,7 +140,7 @@ Mesh grid_mesh(std::span<const double> lower, std::span<const double> upper, std
     if (!std::isfinite(upper[axis] - lower[axis]) || lower[axis] == upper[axis])
       throw MeshError("the corners (", join(lower), ") and (", join(upper),
                       ") span no volume; they must be finite and differ in every coordinate");
-  if (ranks.distributed()) return distribute(ranks, piece_of(grid, lower, upper, cell, ranks));
+  if (ranks.distributed()) return distributed_grid(grid, lower, upper, cell, ranks);
 
   Unset<double> points(grid.num_nodes() * dim);
   place_nodes(grid, lower, upper, 0, points);

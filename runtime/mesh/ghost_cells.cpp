@@ -1,6 +1,7 @@
-// Takes the cells of a MeshPiece to their owners, and copies of them to the ranks that need ghosts.
+// Takes scattered cells to their owners, and copies of them to the ranks that need ghosts.
+#include <utility>
+
 #include <weakform/core/activity.hpp>
-#include <weakform/core/error.hpp>
 #include <weakform/runtime/comm/directory.hpp>
 #include <weakform/runtime/mesh/connectivity.hpp>
 #include <weakform/runtime/mesh/distribute.hpp>
@@ -8,140 +9,155 @@
 namespace weakform {
 namespace {
 
-using Numbers = std::vector<std::int64_t>;
+/// The sums of the counts of the ranks below each, and then of all.
+std::vector<std::int64_t> starts_of_runs(const Ranks& ranks, std::int64_t count) {
+  std::vector<std::int64_t> starts{0};
+  for (const std::int64_t on_rank : ranks.gather(count)) starts.push_back(starts.back() + on_rank);
+  return starts;
+}
 
-/// Cells on their way: for each rank, rows of a cell's number, its owner and its nodes.
-class Parcels {
+/// A piece with this rank's own cells, and no points yet. The numbers of nodes travel as `Number`s.
+template <class Number>
+MeshPiece receive_own_cells(const Ranks& ranks, const ScatteredMesh& input) {
+  const MeshArrays& arrays = input.arrays;
+  const int width = arrays.nodes_per_cell;
+  const std::int64_t first = starts_of_runs(ranks, arrays.num_cells())[ranks.rank()];
+  const Routes routes(ranks, arrays.num_cells(), [&](Offset cell) { return input.owners[cell]; });
+
+  MeshPiece piece{arrays.cell, width, arrays.gdim};
+  piece.cell_numbers = routes.send([&](Offset cell) -> std::int64_t {
+    return input.cell_numbers.empty() ? first + cell : input.cell_numbers[cell];
+  });
+  const auto nodes = routes.send_rows<Number>(width, [&](Offset cell, Number* row) {
+    for (int k = 0; k < width; ++k) row[k] = static_cast<Number>(arrays.cells[cell * width + k]);
+  });
+  ranks.together([&] { require_indexable(static_cast<double>(piece.cell_numbers.size()), width); });
+  Compacted compacted = compact(nodes, nodes.size() / 2);
+  piece.node_numbers = std::move(compacted.distinct);
+  piece.cells = std::move(compacted.places);
+  return piece;
+}
+
+/// Adds both layers of ghosts to a piece that has a rank's own cells.
+class GhostLayers {
  public:
-  explicit Parcels(const Ranks& ranks) : ranks_(ranks), rows_(ranks.size()) {}
+  GhostLayers(const Ranks& ranks, MeshPiece& piece)
+      : ranks_(ranks), piece_(piece), own_{piece.cells, piece.nodes_per_cell, piece.cell} {}
 
-  void add(const MeshPiece& from, std::size_t cell, int to) {
-    const auto nodes = std::span(from.cells).subspan(cell * from.nodes_per_cell, from.nodes_per_cell);
-    rows_[to].insert(rows_[to].end(), {from.cell_numbers[cell], from.owners[cell]});
-    rows_[to].insert(rows_[to].end(), nodes.begin(), nodes.end());
-  }
+  void add() && {
+    const ReferenceCell& reference = reference_cell(piece_.cell);
+    const Found<int> sharing = holders_among(piece_.node_numbers);
+    send_copies(sharing, [&](Index cell) { return neighbours(sharing, cell, reference.entities[0]); });
 
-  /// Appends those for this rank to its piece.
-  void deliver(MeshPiece& to) {
-    for (const Numbers& rows : ranks_.deliver(std::move(rows_)))
-      for (auto row = rows.begin(); row != rows.end(); row += 2 + to.nodes_per_cell) {
-        to.cell_numbers.push_back(row[0]);
-        to.owners.push_back(static_cast<int>(row[1]));
-        to.cells.insert(to.cells.end(), row + 2, row + 2 + to.nodes_per_cell);
-      }
+    // The nodes of a rank's ghosts include all that it shares.
+    const Found<int> seeing = holders_among(compact(ghost_nodes_).distinct);
+    send_copies(seeing, [&](Index cell) {
+      std::vector<int> ranks = neighbours(seeing, cell, reference.facets());
+      if (!ranks.empty())
+        for (const int has_it : neighbours(sharing, cell, reference.entities[0])) std::erase(ranks, has_it);
+      return ranks;
+    });
+    merge_nodes();
   }
 
  private:
+  /// For each node of this rank's own cells, the ranks that have it among their `held` ones, ascending.
+  [[nodiscard]] Found<int> holders_among(std::span<const std::int64_t> held) const {
+    std::vector<Posting<int>> postings;
+    postings.reserve(held.size());
+    for (const std::int64_t node : held) postings.push_back({node, ranks_.rank()});
+    return look_up(ranks_, postings, piece_.node_numbers);
+  }
+
+  /// The other ranks that hold all the vertices of one of these entities of a cell.
+  [[nodiscard]] std::vector<int> neighbours(const Found<int>& holders, Index cell,
+                                            const std::vector<std::vector<int>>& entities) const {
+    const auto nodes = own_[cell];
+    std::vector<int> found;
+    for (const std::vector<int>& vertices : entities)
+      for (const int other : holders[nodes[vertices[0]]]) {
+        const auto holds = [&](int vertex) {
+          return std::ranges::binary_search(holders[nodes[vertex]], other);
+        };
+        if (other != ranks_.rank() && std::ranges::count(found, other) == 0 &&
+            std::ranges::all_of(vertices, holds))
+          found.push_back(other);
+      }
+    return found;
+  }
+
+  /// Sends each cell with a node that another rank holds to its `receivers`, and takes in what comes.
+  template <class Receivers>
+  void send_copies(const Found<int>& holders, Receivers receivers) {
+    std::vector<std::uint8_t> held_elsewhere(piece_.node_numbers.size());
+    for (std::size_t node = 0; node < held_elsewhere.size(); ++node)
+      held_elsewhere[node] =
+          std::ranges::any_of(holders[node], [&](int rank) { return rank != ranks_.rank(); });
+
+    // A row has the cell's place in this piece, its number and the numbers of its nodes.
+    std::vector<std::vector<std::int64_t>> parcels(ranks_.size());
+    for (Index cell = 0, count = own_.size(); cell < count; ++cell) {
+      int at_rim = 0;
+      for (const Index node : own_[cell]) at_rim |= held_elsewhere[node];
+      if (at_rim == 0) continue;
+      for (const int to : receivers(cell)) {
+        parcels[to].insert(parcels[to].end(), {cell, piece_.cell_numbers[cell]});
+        for (const Index node : own_[cell]) parcels[to].push_back(piece_.node_numbers[node]);
+      }
+    }
+    parcels = ranks_.deliver(std::move(parcels));
+    for (int owner = 0; owner < ranks_.size(); ++owner)
+      for (auto row = parcels[owner].begin(); row != parcels[owner].end(); row += 2 + own_.width) {
+        piece_.ghosts.push_back({owner, static_cast<Index>(row[0])});
+        piece_.cell_numbers.push_back(row[1]);
+        ghost_nodes_.insert(ghost_nodes_.end(), row + 2, row + 2 + own_.width);
+      }
+  }
+
+  void merge_nodes() {
+    const Offset listed = std::ssize(ghost_nodes_);
+    ghost_nodes_.insert(ghost_nodes_.end(), piece_.node_numbers.begin(), piece_.node_numbers.end());
+    Compacted all = compact(ghost_nodes_);
+    for_each_index(std::ssize(piece_.cells),
+                   [&](Offset i) { piece_.cells[i] = all.places[listed + piece_.cells[i]]; });
+    piece_.cells.insert(piece_.cells.end(), all.places.begin(), all.places.begin() + listed);
+    piece_.node_numbers = std::move(all.distinct);
+  }
+
   Ranks ranks_;
-  std::vector<Numbers> rows_;
+  MeshPiece& piece_;
+  Connectivity own_;
+  /// The input numbers of the nodes of each ghost.
+  std::vector<std::int64_t> ghost_nodes_;
 };
 
-Numbers distinct(Numbers numbers) {
-  std::ranges::sort(numbers);
-  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
-  return numbers;
-}
-
-/// The place of each number among these, which ascend.
-Numbers places_among(std::span<const std::int64_t> all, std::span<const std::int64_t> numbers) {
-  Numbers places(numbers.size());
-  for_each_index(std::ssize(numbers),
-                 [&](Offset i) { places[i] = std::ranges::lower_bound(all, numbers[i]) - all.begin(); });
-  return places;
-}
-
-/// The ranks that hold each of the nodes that are `wanted`, ascending.
-Found<int> holders(const Ranks& ranks, std::span<const std::int64_t> held,
-                   std::span<const std::int64_t> wanted) {
-  std::vector<Posting<int>> postings;
-  postings.reserve(held.size());
-  for (const std::int64_t node : held) postings.push_back({node, ranks.rank()});
-  return look_up(ranks, postings, wanted);
-}
-
-/// The other ranks that hold all the vertices of one of these entities of a cell.
-void find_neighbours(const Found<int>& holders, std::span<const std::int64_t> nodes,
-                     const std::vector<std::vector<int>>& entities, int rank, std::vector<int>& found) {
-  found.clear();
-  for (const std::vector<int>& vertices : entities)
-    for (const int other : holders[nodes[vertices[0]]]) {
-      const auto holds = [&](int vertex) {
-        return std::ranges::binary_search(holders[nodes[vertex]], other);
-      };
-      if (other != rank && std::ranges::count(found, other) == 0 && std::ranges::all_of(vertices, holds))
-        found.push_back(other);
-    }
-}
-
-/// Adds both layers of ghosts to a piece that has this rank's own cells, and gives the nodes of all.
-Numbers add_ghosts(const Ranks& ranks, MeshPiece& piece) {
-  const std::size_t owned = piece.cell_numbers.size(), width = piece.nodes_per_cell;
-  const Numbers own_nodes = distinct(piece.cells);
-  const Numbers own_cells = places_among(own_nodes, piece.cells);
-  const auto all_nodes = [&] {
-    Numbers nodes(piece.cells.begin() + std::ssize(own_cells), piece.cells.end());
-    nodes.insert(nodes.end(), own_nodes.begin(), own_nodes.end());
-    return distinct(std::move(nodes));
-  };
-  const ReferenceCell& reference = reference_cell(piece.cell);
-  std::vector<int> by_vertex, by_facet;
-
-  const Found<int> sharing = holders(ranks, own_nodes, own_nodes);
-  Parcels first(ranks);
-  for (std::size_t cell = 0; cell < owned; ++cell) {
-    find_neighbours(sharing, {&own_cells[cell * width], width}, reference.entities[0], ranks.rank(),
-                    by_vertex);
-    for (const int to : by_vertex) first.add(piece, cell, to);
-  }
-  first.deliver(piece);
-
-  const Found<int> seeing = holders(ranks, all_nodes(), own_nodes);
-  Parcels second(ranks);
-  for (std::size_t cell = 0; cell < owned; ++cell) {
-    const std::span nodes(&own_cells[cell * width], width);
-    find_neighbours(seeing, nodes, reference.facets(), ranks.rank(), by_facet);
-    if (by_facet.empty()) continue;
-    find_neighbours(sharing, nodes, reference.entities[0], ranks.rank(), by_vertex);
-    for (const int to : by_facet)
-      if (std::ranges::count(by_vertex, to) == 0) second.add(piece, cell, to);
-  }
-  second.deliver(piece);
-  return all_nodes();
-}
-
-std::vector<double> fetch_points(const Ranks& ranks, const MeshPiece& from,
-                                 std::span<const std::int64_t> nodes) {
-  std::vector<Posting<std::array<double, 3>>> postings(from.node_numbers.size());
-  for (std::size_t i = 0; i < postings.size(); ++i) {
-    postings[i].key = from.node_numbers[i];
-    std::copy_n(&from.points[i * from.gdim], from.gdim, postings[i].value.begin());
-  }
-  const auto found = look_up(ranks, postings, nodes);
-  std::vector<double> points(nodes.size() * from.gdim);
-  ranks.together([&] {
-    for (std::size_t i = 0; i < nodes.size(); ++i) {
-      if (found[i].empty()) throw MeshError("a cell has node ", nodes[i], ", but there is no such point");
-      std::copy_n(found[i][0].begin(), from.gdim, &points[i * from.gdim]);
-    }
+/// `starts` has the number of each rank's first point.
+void fetch_points(const Ranks& ranks, const MeshArrays& from, std::span<const std::int64_t> starts,
+                  MeshPiece& piece) {
+  const Routes routes(ranks, std::ssize(piece.node_numbers), [&](Offset node) {
+    return static_cast<int>(std::ranges::upper_bound(starts, piece.node_numbers[node]) - starts.begin() - 1);
   });
-  return points;
+  const auto wanted = routes.send([&](Offset node) { return piece.node_numbers[node]; });
+  const int gdim = from.gdim;
+  Unset<double> points(wanted.size() * gdim);
+  for_each_index(std::ssize(wanted), [&, first = starts[ranks.rank()]](Offset i) {
+    for (int axis = 0; axis < gdim; ++axis)
+      points[i * gdim + axis] = from.points[(wanted[i] - first) * gdim + axis];
+  });
+  piece.points = routes.answer(std::move(points), gdim);
 }
 
 }  // namespace
 
-Mesh distribute(const Ranks& ranks, MeshPiece piece, Ordering ordering) {
+Mesh distribute(const Ranks& ranks, const ScatteredMesh& input, Ordering ordering) {
   const Activity timed("distribute mesh");
-  MeshPiece held{piece.cell, piece.nodes_per_cell, piece.gdim, piece.num_input_nodes};
-  Parcels to_owners(ranks);
-  for (std::size_t cell = 0; cell < piece.owners.size(); ++cell)
-    to_owners.add(piece, cell, piece.owners[cell]);
-  piece.cells = {};
-  to_owners.deliver(held);
-
-  held.node_numbers = add_ghosts(ranks, held);
-  held.points = fetch_points(ranks, piece, held.node_numbers);
-  held.cells = places_among(held.node_numbers, held.cells);
-  return {ranks, held, ordering};
+  const std::vector<std::int64_t> starts = starts_of_runs(ranks, input.arrays.num_points());
+  MeshPiece piece = std::in_range<Index>(starts.back()) ? receive_own_cells<Index>(ranks, input)
+                                                        : receive_own_cells<std::int64_t>(ranks, input);
+  piece.num_input_nodes = starts.back();
+  GhostLayers(ranks, piece).add();
+  fetch_points(ranks, input.arrays, starts, piece);
+  return {ranks, piece, ordering};
 }
 
 }  // namespace weakform

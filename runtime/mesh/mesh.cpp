@@ -1,6 +1,5 @@
 #include <weakform/runtime/mesh/mesh.hpp>
 
-#include <atomic>
 #include <mutex>
 #include <optional>
 
@@ -21,9 +20,10 @@ namespace {
 /// Puts row `order[i]` in place i.
 template <class Rows>
 void reorder(Rows&& rows, std::span<const Index> order, Offset width = 1) {
-  const std::vector before(rows.begin(), rows.end());
-  for_each_index(std::ssize(order),
-                 [&](Offset i) { std::copy_n(&before[order[i] * width], width, &rows[i * width]); });
+  const Unset<std::ranges::range_value_t<Rows>> before(rows.begin(), rows.end());
+  for_each_index(std::ssize(order), [&](Offset i) {
+    for (Offset k = 0; k < width; ++k) rows[i * width + k] = before[order[i] * width + k];
+  });
 }
 
 constexpr std::string_view predicate_missed =
@@ -50,15 +50,20 @@ struct Mesh::State {
         vertex_orders(*geometry.fields()[0].basis) {}
 
   /// Stores the arrays of one process, renumbered.
-  void take(std::span<const double> input_points, std::span<const std::int64_t> input_cells,
-            Ordering ordering);
+  void take(const MeshArrays& input, Ordering ordering);
+  /// Collective. The same for a rank's share, with the ghosts last.
+  void take(const MeshPiece& share, Ordering ordering);
+
   /// Returns the input's cells, each with its nodes in their stored order and still with their input numbers.
-  Unset<Index> sort_vertices(std::span<const std::int64_t> input_cells);
+  template <class Number>
+  Unset<Index> sort_vertices(std::span<const Number> input_cells);
   /// Takes the nodes that `rows` use, and gives them their new numbers there.
-  void take_nodes(std::span<const double> input_points, std::span<Index> rows, Ordering ordering);
-  void take_cells(std::span<const Index> rows, Ordering ordering);
-  /// Gives what `take` has stored of a rank's share its input numbers, and puts the ghosts last.
-  void place_in_job(const MeshPiece& share);
+  void take_nodes(std::span<const double> input_points, std::span<Index> rows, std::span<const Index> used,
+                  Ordering ordering);
+  /// Refuses a cell that is listed twice, by its `input_number`.
+  [[nodiscard]] Unset<Index> order_of_cells(std::span<const Index> rows, Ordering ordering,
+                                            const std::function<std::int64_t(Index)>& input_number) const;
+  void take_cells(std::span<const Index> rows, std::span<const Index> order);
 
   Cell cell;
   int degree;
@@ -91,15 +96,41 @@ struct Mesh::State {
   Source source;
 };
 
-void Mesh::State::take(std::span<const double> input_points, std::span<const std::int64_t> input_cells,
-                       Ordering ordering) {
-  check_arrays(input_points, gdim, input_cells, width, cell);
-  Unset<Index> rows = sort_vertices(input_cells);
-  take_nodes(input_points, rows, ordering);
-  take_cells(rows, ordering);
+void Mesh::State::take(const MeshArrays& input, Ordering ordering) {
+  check_arrays(input);
+  num_input_nodes = input.num_points();
+  Unset<Index> rows = sort_vertices(input.cells);
+  take_nodes(input.points, rows, nodes_in_use(rows, num_input_nodes), ordering);
+  take_cells(rows, order_of_cells(rows, ordering, std::identity{}));
 }
 
-Unset<Index> Mesh::State::sort_vertices(std::span<const std::int64_t> input_cells) {
+void Mesh::State::take(const MeshPiece& share, Ordering ordering) {
+  num_input_nodes = share.num_input_nodes;
+  const auto num_nodes = static_cast<Index>(share.node_numbers.size());
+  Unset<Index> order;
+  ranks.together([&] {
+    if (share.cells.empty()) return;
+    const Unset<Index> all = indices_where(num_nodes, [](Index) { return true; });
+    check_points(share.points, gdim, all, [&](Index node) { return share.node_numbers[node]; });
+    Unset<Index> rows = sort_vertices<Index>(share.cells);
+    take_nodes(share.points, rows, all, ordering);
+    order = order_of_cells(rows, ordering, [&](Index c) { return share.cell_numbers[c]; });
+    layers = sort_into_layers(order, {rows, width, cell}, num_nodes, share.ghosts, ranks.rank());
+    take_cells(rows, order);
+  });
+  for_each_index(std::ssize(order), [&](Offset c) { input_cell_index[c] = share.cell_numbers[order[c]]; });
+  for (std::int64_t& number : input_node_index) number = share.node_numbers[number];
+  cell_halo = halo_of_cells(ranks, order, share.ghosts);
+
+  const SharedNumbering shared = share_numbers(*cell_halo, cells.modify(), width, num_nodes);
+  node_halo = shared.halo;
+  reorder(points.modify(), shared.order, gdim);
+  reorder(input_node_index, shared.order);
+  nodes = {width, gdim, {node_halo->owned(), num_nodes - node_halo->owned()}, cells};
+}
+
+template <class Number>
+Unset<Index> Mesh::State::sort_vertices(std::span<const Number> input_cells) {
   Unset<Index> rows(input_cells.size());
   vertex_order_of_cell.resize(input_cells.size() / width);
   for_each_index(std::ssize(vertex_order_of_cell), [&](Offset c) {
@@ -110,23 +141,13 @@ Unset<Index> Mesh::State::sort_vertices(std::span<const std::int64_t> input_cell
   return rows;
 }
 
-void Mesh::State::take_nodes(std::span<const double> input_points, std::span<Index> rows, Ordering ordering) {
-  num_input_nodes = std::ssize(input_points) / gdim;
-  Unset<std::uint8_t> is_used = filled<std::uint8_t>(num_input_nodes, 0);
-  for_each_index(std::ssize(rows), [&](Offset i) {
-    // Looking first spares the other threads' copies of the cache line.
-    const std::atomic_ref used(is_used[rows[i]]);
-    if (used.load(std::memory_order_relaxed) == 0) used.store(1, std::memory_order_relaxed);
-  });
-  const Unset<Index> used =
-      indices_where(static_cast<Index>(num_input_nodes), [&](Index node) { return is_used[node] != 0; });
-  check_points(input_points, gdim, used, std::identity{});
-
+void Mesh::State::take_nodes(std::span<const double> input_points, std::span<Index> rows,
+                             std::span<const Index> used, Ordering ordering) {
   const Unset<Index> order = order_nodes(ordering, {rows, width, cell}, used, input_points, gdim);
   input_node_index.resize(order.size());
   points = Array<double>(order.size() * gdim);
   const std::span<double> x = points.overwrite();
-  Unset<Index> node_of_input(num_input_nodes);
+  Unset<Index> node_of_input(input_points.size() / gdim);
   for_each_index(std::ssize(order), [&](Offset node) {
     input_node_index[node] = order[node];
     node_of_input[order[node]] = static_cast<Index>(node);
@@ -136,59 +157,44 @@ void Mesh::State::take_nodes(std::span<const double> input_points, std::span<Ind
   for_each_index(std::ssize(rows), [&](Offset i) { rows[i] = node_of_input[rows[i]]; });
 }
 
-void Mesh::State::take_cells(std::span<const Index> rows, Ordering ordering) {
-  const CellOrder sorted = order_cells({rows, width, cell}, static_cast<Index>(input_node_index.size()));
-  const Unset<Index>& order = sorted.cells;
-  if (!sorted.repeats.empty())
-    throw MeshError("cells ", order[sorted.repeats[0] - 1], " and ", order[sorted.repeats[0]],
-                    " have the same vertices; list each cell once");
+Unset<Index> Mesh::State::order_of_cells(std::span<const Index> rows, Ordering ordering,
+                                         const std::function<std::int64_t(Index)>& input_number) const {
+  CellOrder sorted = order_cells({rows, width, cell}, static_cast<Index>(input_node_index.size()));
+  if (!sorted.repeats.empty()) {
+    const Index second = sorted.repeats[0];
+    const auto [low, high] =
+        std::minmax({input_number(sorted.cells[second - 1]), input_number(sorted.cells[second])});
+    throw MeshError("cells ", low, " and ", high, " have the same vertices; list each cell once");
+  }
+  if (ordering == Ordering::input) std::iota(sorted.cells.begin(), sorted.cells.end(), 0);
+  return std::move(sorted.cells);
+}
+
+void Mesh::State::take_cells(std::span<const Index> rows, std::span<const Index> order) {
   input_cell_index.resize(order.size());
   const auto vertex_order_of_input_cell = vertex_order_of_cell;
   cells = Array<Index>(rows.size());
   const std::span<Index> ordered = cells.overwrite();
   for_each_index(std::ssize(order), [&](Offset c) {
     __builtin_prefetch(&rows[Offset{order[std::min<Offset>(c + 16, std::ssize(order) - 1)]} * width]);
-    const Offset input = input_cell_index[c] = ordering == Ordering::input ? c : order[c];
+    const Offset input = input_cell_index[c] = order[c];
     vertex_order_of_cell[c] = vertex_order_of_input_cell[input];
     for (int k = 0; k < width; ++k) ordered[c * width + k] = rows[input * width + k];
   });
 }
 
-void Mesh::State::place_in_job(const MeshPiece& share) {
-  std::vector<int> owners;
-  for (std::int64_t& number : input_cell_index) {
-    owners.push_back(share.owners[number]);
-    number = share.cell_numbers[number];
-  }
-  for (std::int64_t& number : input_node_index) number = share.node_numbers[number];
-  num_input_nodes = share.num_input_nodes;
-
-  const auto num_nodes = static_cast<Index>(input_node_index.size());
-  const LayeredCells layered = sort_into_layers({cells.read(), width, cell}, num_nodes, owners, ranks.rank());
-  layers = layered.layers;
-  reorder(cells.modify(), layered.order, width);
-  reorder(input_cell_index, layered.order);
-  reorder(vertex_order_of_cell, layered.order);
-  cell_halo = halo_of_cells(ranks, input_cell_index, layers.owned);
-
-  const SharedNumbering nodes = share_numbers(*cell_halo, cells.modify(), width, num_nodes);
-  node_halo = nodes.halo;
-  reorder(points.modify(), nodes.order, gdim);
-  reorder(input_node_index, nodes.order);
-  this->nodes = {width, gdim, {node_halo->owned(), num_nodes - node_halo->owned()}, cells};
-}
-
 Mesh::Mesh(std::span<const double> points, int gdim, std::span<const std::int64_t> cells, int nodes_per_cell,
            Cell cell, Ordering ordering) {
-  if (Ranks::current().distributed()) {
-    *this = distribute([&] { return Mesh(points, gdim, cells, nodes_per_cell, cell, ordering); }, ordering);
+  const MeshArrays input{cell, nodes_per_cell, gdim, points, cells};
+  if (const Ranks job = Ranks::current(); job.distributed()) {
+    *this = distribute(job, input, ordering);
     return;
   }
   const Activity timed("build mesh");
   const int degree = geometry_degree(cell, nodes_per_cell);
   check_dimensions(gdim, cell);
   state_ = std::make_shared<State>(cell, degree, gdim);
-  state_->take(points, cells, ordering);
+  state_->take(input, ordering);
   state_->layers = {num_cells(), num_cells(), num_cells()};
   state_->node_halo = std::make_shared<const Halo>(ranks(), num_nodes());
   state_->cell_halo.emplace(ranks(), num_cells());
@@ -200,10 +206,7 @@ Mesh::Mesh(const Ranks& ranks, const MeshPiece& share, Ordering ordering) {
   check_dimensions(share.gdim, share.cell);
   state_ = std::make_shared<State>(share.cell, geometry_degree(share.cell, share.nodes_per_cell), share.gdim);
   state_->ranks = ranks;
-  ranks.together([&] {
-    if (!share.cells.empty()) state_->take(share.points, share.cells, ordering);
-  });
-  state_->place_in_job(share);
+  state_->take(share, ordering);
   ranks.together([&] { check_cells(*this, state_->points.read()); });
 }
 

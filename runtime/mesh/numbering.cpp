@@ -1,6 +1,6 @@
 #include <weakform/runtime/mesh/numbering.hpp>
 
-#include <weakform/runtime/comm/directory.hpp>
+#include <weakform/runtime/comm/routes.hpp>
 
 namespace weakform {
 namespace {
@@ -23,32 +23,52 @@ void pass_on(const Halo& cells, std::span<const Index> of_cell, int width, std::
 
 }  // namespace
 
-LayeredCells sort_into_layers(const Connectivity& cells, Index num_nodes, std::span<const int> owners,
-                              int rank) {
-  std::vector<bool> in_own_cell(num_nodes), in_lower_cell(num_nodes);
-  for (Index cell = 0; cell < cells.size(); ++cell)
-    if (owners[cell] <= rank)
-      for (const Index vertex : cells.vertices(cell))
-        (owners[cell] == rank ? in_own_cell : in_lower_cell)[vertex] = true;
+CellLayers sort_into_layers(Unset<Index>& order, const Connectivity& cells, Index num_nodes,
+                            std::span<const Remote> ghosts, int rank) {
+  const Index count = cells.size(), owned = count - static_cast<Index>(ghosts.size());
+  std::vector<std::uint8_t> in_own_cell(num_nodes), in_lower_cell(num_nodes), layer_of(count);
+  const auto touches = [&](Index cell, const std::vector<std::uint8_t>& nodes) {
+    return std::ranges::any_of(cells.vertices(cell), [&](Index vertex) { return nodes[vertex] != 0; });
+  };
+  for (Index cell = owned; cell < count; ++cell)
+    if (ghosts[cell - owned].rank < rank)
+      for (const Index vertex : cells.vertices(cell)) in_lower_cell[vertex] = 1;
+  for (Index cell = 0; cell < owned; ++cell) {
+    for (const Index vertex : cells.vertices(cell)) in_own_cell[vertex] = 1;
+    layer_of[cell] = touches(cell, in_lower_cell) ? 1 : 0;
+  }
+  for (Index cell = owned; cell < count; ++cell)
+    layer_of[cell] = ghosts[cell - owned].rank > rank && touches(cell, in_own_cell) ? 2 : 3;
 
-  const Groups layers = group_items(cells.size(), 1, 4, [&](Index cell, int) {
-    const auto touches = [&](const std::vector<bool>& nodes) {
-      return std::ranges::any_of(cells.vertices(cell), [&](Index vertex) { return nodes[vertex]; });
-    };
-    if (owners[cell] == rank) return touches(in_lower_cell) ? 1 : 0;
-    return owners[cell] > rank && touches(in_own_cell) ? 2 : 3;
-  });
-  return {{layers.items.begin(), layers.items.end()}, {layers.starts[1], layers.starts[2], layers.starts[3]}};
+  // Nearly all are interior, and those move up in place.
+  std::array<std::vector<Index>, 4> outer;
+  Index next = 0;
+  for (const Index cell : order)
+    if (layer_of[cell] == 0)
+      order[next++] = cell;
+    else
+      outer[layer_of[cell]].push_back(cell);
+  std::array<Index, 4> ends{};
+  for (std::size_t layer = 0; layer < outer.size(); ++layer) {
+    std::ranges::copy(outer[layer], order.begin() + next);
+    ends[layer] = next += static_cast<Index>(outer[layer].size());
+  }
+  return {ends[0], ends[1], ends[2]};
 }
 
-Halo halo_of_cells(const Ranks& ranks, std::span<const std::int64_t> input_cells, Index owned) {
-  std::vector<Posting<Remote>> places(owned);
-  for (Index cell = 0; cell < owned; ++cell) places[cell] = {input_cells[cell], {ranks.rank(), cell}};
-  std::vector<Remote> ghosts = look_up(ranks, places, input_cells.subspan(owned)).values;
-  ranks.together([&] {
-    if (owned + ghosts.size() != input_cells.size()) throw MeshError("two cells have the same input number");
-  });
-  return {ranks, owned, std::move(ghosts)};
+Halo halo_of_cells(const Ranks& ranks, std::span<const Index> order, std::span<const Remote> ghosts) {
+  const auto owned = static_cast<Index>(order.size() - ghosts.size());
+  std::vector<Remote> stored;
+  for (const Index ghost : order.subspan(owned)) stored.push_back(ghosts[ghost - owned]);
+  Unset<Index> stored_at(owned);
+  for_each_index(owned, [&](Index cell) { stored_at[order[cell]] = cell; });
+
+  const Routes to_owners(ranks, std::ssize(stored), [&](Offset i) { return stored[i].rank; });
+  Unset<Index> places = to_owners.send([&](Offset i) { return stored[i].index; });
+  for (Index& place : places) place = stored_at[place];
+  places = to_owners.answer(std::move(places));
+  for (std::size_t i = 0; i < stored.size(); ++i) stored[i].index = places[i];
+  return {ranks, owned, std::move(stored)};
 }
 
 SharedNumbering share_numbers(const Halo& cells, std::span<Index> of_cell, int width, Index count) {

@@ -8,17 +8,13 @@
 
 namespace weakform {
 
-struct LayeredCells {
-  /// The old numbers in their new order, which within a layer is the old.
-  std::vector<Index> order;
-  CellLayers layers;
-};
+/// Sorts an `order` of a piece's cells by their layers, and keeps it within each. The last cells are
+/// `ghosts`.
+CellLayers sort_into_layers(Unset<Index>& order, const Connectivity& cells, Index num_nodes,
+                            std::span<const Remote> ghosts, int rank);
 
-LayeredCells sort_into_layers(const Connectivity& cells, Index num_nodes, std::span<const int> owners,
-                              int rank);
-
-/// Collective. For cells with these input numbers, of which this rank owns the first few.
-Halo halo_of_cells(const Ranks& ranks, std::span<const std::int64_t> input_cells, Index owned);
+/// Collective. For a piece whose cells are stored in such an `order`.
+Halo halo_of_cells(const Ranks& ranks, std::span<const Index> order, std::span<const Remote> ghosts);
 
 struct SharedNumbering {
   /// The old numbers in their new order.

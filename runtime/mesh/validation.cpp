@@ -12,6 +12,9 @@ constexpr double flatness = 1e-13;
 /// Meshers leave curved cells slightly inverted near a corner, whereas nodes out of order invert far more.
 constexpr double tolerated_fold = 0.05;
 
+/// The difference of any two coordinates has to be finite too.
+bool is_in_range(double coordinate) { return std::isfinite(4 * coordinate); }
+
 enum class Flaw : std::uint8_t { none, flat, folded };
 
 /// Judges cells by their Jacobians at a few points.
@@ -93,8 +96,10 @@ void check_dimensions(int gdim, Cell cell) {
                     " mesh need at least ", dimension_of(cell), " and at most 3; give one row per point");
 }
 
-void check_arrays(std::span<const double> points, int gdim, std::span<const std::int64_t> cells,
-                  int nodes_per_cell, Cell cell) {
+void check_arrays(const MeshArrays& mesh) {
+  const auto points = mesh.points;
+  const auto cells = mesh.cells;
+  const int gdim = mesh.gdim, nodes_per_cell = mesh.nodes_per_cell;
   if (points.size() % gdim != 0)
     throw MeshError("cannot divide ", points.size(), " coordinates into points of ", gdim, " each");
   if (cells.size() % nodes_per_cell != 0)
@@ -114,8 +119,20 @@ void check_arrays(std::span<const double> points, int gdim, std::span<const std:
   if (stray < std::ssize(cells))
     throw MeshError("cell ", stray / nodes_per_cell, " has node ", cells[stray], ", but there are ",
                     num_nodes, " points, numbered from 0");
+  check_distinct_vertices(mesh);
 
-  const auto vertices_of = [&](Offset c) { return cells.subspan(c * nodes_per_cell, num_vertices(cell)); };
+  // A point that no cell uses may be anywhere.
+  const Offset size = std::ssize(points);
+  if (first_where(size, [&](Offset i) { return !is_in_range(points[i]); }) < size)
+    check_points(points, gdim, nodes_in_use(cells, num_nodes), std::identity{});
+}
+
+void check_distinct_vertices(const MeshArrays& mesh, std::int64_t first) {
+  const Cell cell = mesh.cell;
+  const Offset num_cells = mesh.num_cells();
+  const auto vertices_of = [&](Offset c) {
+    return mesh.cells.subspan(c * mesh.nodes_per_cell, num_vertices(cell));
+  };
   const Offset collapsed = first_where(num_cells, [&](Offset c) {
     const auto vertices = vertices_of(c);
     bool repeats = false;
@@ -124,17 +141,15 @@ void check_arrays(std::span<const double> points, int gdim, std::span<const std:
     return repeats;
   });
   if (collapsed < num_cells)
-    throw MeshError("cell ", collapsed, " lists a vertex twice: (", join(vertices_of(collapsed)), "). A ",
-                    name_of(cell), " needs ", num_vertices(cell), " different ones");
+    throw MeshError("cell ", first + collapsed, " lists a vertex twice: (", join(vertices_of(collapsed)),
+                    "). A ", name_of(cell), " needs ", num_vertices(cell), " different ones");
 }
 
 void check_points(std::span<const double> points, int gdim, std::span<const Index> nodes,
                   const std::function<std::int64_t(Index)>& input_number) {
   const auto point = [&](Offset i) { return points.subspan(Offset{nodes[i]} * gdim, gdim); };
-  // The difference of any two coordinates has to be finite too.
-  const Offset bad = first_where(std::ssize(nodes), [&](Offset i) {
-    return !std::ranges::all_of(point(i), [](double coordinate) { return std::isfinite(4 * coordinate); });
-  });
+  const Offset bad =
+      first_where(std::ssize(nodes), [&](Offset i) { return !std::ranges::all_of(point(i), is_in_range); });
   if (bad < std::ssize(nodes))
     throw MeshError("node ", input_number(nodes[bad]), " is at (", join(point(bad)),
                     "), but coordinates must be finite");

@@ -1,7 +1,7 @@
 #include <weakform/runtime/partition/partition.hpp>
 
 #include <weakform/runtime/comm/ranks.hpp>
-#include <weakform/runtime/mesh/ordering.hpp>
+#include <weakform/runtime/mesh/distribute.hpp>
 #include <weakform/runtime/partition/cut.hpp>
 #include <weakform/runtime/partition/placement.hpp>
 #include <weakform/runtime/partition/weights.hpp>
@@ -9,21 +9,21 @@
 namespace weakform {
 namespace {
 
-constexpr std::array<std::string_view, 3> weight_names{"uniform", "transmissibility", "logarithm"};
+constexpr std::array<std::string_view, 4> weight_names{"uniform", "transmissibility", "logarithm", "none"};
 
 void check_request(EdgeWeights weights, const CellCoefficient& coefficient) {
-  if (weights == EdgeWeights::uniform) {
+  if (weights == EdgeWeights::none || weights == EdgeWeights::uniform) {
     if (coefficient.values.empty()) return;
-    throw MeshError(
-        "uniform weights make no use of a coefficient. Leave it out, or choose the weights "
-        "\"transmissibility\" or \"logarithm\".");
+    throw MeshError("the weights \"", name_of(weights),
+                    "\" make no use of a coefficient. Leave it out, or choose the weights "
+                    "\"transmissibility\" or \"logarithm\".");
   }
   if (coefficient.values.empty())
     throw MeshError("the weights \"", name_of(weights), "\" need a coefficient, such as a permeability.");
   if (!has_metis())
     throw MeshError("the weights \"", name_of(weights),
                     "\" need METIS, and weakform was built without it. Install METIS and build again, or "
-                    "use \"uniform\".");
+                    "use \"none\".");
 }
 
 }  // namespace
@@ -37,21 +37,6 @@ EdgeWeights edge_weights_named(std::string_view name) {
   return static_cast<EdgeWeights>(found - weight_names.begin());
 }
 
-std::vector<int> cut_along_curve(const Mesh& mesh, int parts) {
-  const Index count = mesh.num_cells();
-  const int gdim = mesh.gdim();
-  const CellVertices vertices(mesh);
-  std::vector<double> centres(Offset{count} * gdim);
-  for (Index cell = 0; cell < count; ++cell)
-    std::copy_n(vertices.centre(cell).begin(), gdim, &centres[Offset{cell} * gdim]);
-
-  const Unset<Index> order = hilbert_order(indices_where(count, [](Index) { return true; }), centres, gdim);
-  const Offset filled_parts = std::min(parts, count);
-  std::vector<int> part(count);
-  for (Index i = 0; i < count; ++i) part[order[i]] = static_cast<int>(i * filled_parts / count);
-  return part;
-}
-
 std::vector<int> partition_cells(const Mesh& whole, std::span<const int> node_of_rank, EdgeWeights weights,
                                  const CellCoefficient& coefficient) {
   const auto ranks = static_cast<int>(node_of_rank.size());
@@ -61,9 +46,9 @@ std::vector<int> partition_cells(const Mesh& whole, std::span<const int> node_of
         "only a mesh that one process holds can be partitioned, and this one is spread over the ranks. Make "
         "it within `with ranks.alone():`, or in C++ while an Alone lives.");
   check_request(weights, coefficient);
+  if (weights == EdgeWeights::none || !has_metis()) return bisect_mesh(whole, node_of_rank);
   const WeightedGraph graph = dual_graph(whole, weights, coefficient);
-  std::vector<int> part =
-      has_metis() ? cut_in_groups(graph, sizes_of_nodes(node_of_rank)) : cut_along_curve(whole, ranks);
+  std::vector<int> part = cut_in_groups(graph, sizes_of_nodes(node_of_rank));
   const std::vector<int> rank_of_part = place_parts(cut_edges_between(graph, part, ranks), node_of_rank);
   for (int& of_cell : part) of_cell = rank_of_part[of_cell];
   return part;
@@ -74,6 +59,12 @@ std::vector<int> partition_cells(const Mesh& whole, std::span<const int> node_of
   return partition_cells(
       whole, node_of_rank, how.weights,
       how.coefficient.empty() ? CellCoefficient{} : field_on_cells(whole, how.coefficient));
+}
+
+Mesh distribute(const std::function<Mesh()>& make, Ordering ordering, const Partitioning& how) {
+  return distribute(make, ordering, [&](const Mesh& whole, std::span<const int> node_of_rank) {
+    return partition_cells(whole, node_of_rank, how);
+  });
 }
 
 }  // namespace weakform

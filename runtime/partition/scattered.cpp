@@ -1,6 +1,7 @@
 #include <weakform/runtime/partition/scattered.hpp>
 
-#include <weakform/runtime/mesh/distribute.hpp>
+#include <weakform/runtime/comm/ranks.hpp>
+#include <weakform/runtime/mesh/arrays.hpp>
 #include <weakform/runtime/partition/cut.hpp>
 #include <weakform/runtime/partition/placement.hpp>
 #include <weakform/runtime/partition/weights.hpp>
@@ -54,7 +55,7 @@ std::vector<T> end_to_end(const std::vector<std::vector<T>>& parcels) {
 
 /// This rank's rows of the dual graph, ascending. A side that finds no equal here looks for one on the rank
 /// that its lowest vertex names.
-std::vector<Link> links_of(const Ranks& ranks, const MeshPiece& piece, Index count) {
+std::vector<Link> links_of(const Ranks& ranks, const MeshArrays& piece, Index count) {
   std::vector<Side> sides;
   for (Index cell = 0; cell < count; ++cell)
     for (const std::vector<int>& corners : reference_cell(piece.cell).facets()) {
@@ -139,7 +140,7 @@ std::vector<Edge> traffic_of(const Ranks& ranks, std::span<const Link> links, st
 
 }  // namespace
 
-std::vector<int> partition_scattered(const Ranks& ranks, const MeshPiece& piece) {
+std::vector<int> partition_scattered(const Ranks& ranks, const MeshArrays& piece) {
   const auto count = static_cast<Index>(piece.cells.size() / piece.nodes_per_cell);
   if (!ranks.distributed()) return std::vector<int>(count);
   std::vector<Index> before{0};

@@ -1,7 +1,7 @@
 #include <weakform/runtime/partition/weights.hpp>
 
-#include <weakform/runtime/io/fields.hpp>
 #include <weakform/runtime/space/evaluation.hpp>
+#include <weakform/runtime/space/fields.hpp>
 
 namespace weakform {
 namespace {
@@ -154,7 +154,8 @@ CellCoefficient function_on_cells(const Function& function) {
 }
 
 WeightedGraph dual_graph(const Mesh& mesh, EdgeWeights weights, const CellCoefficient& coefficient) {
-  if (weights == EdgeWeights::uniform) return {mesh.num_cells(), edges_across_facets(mesh, {})};
+  if (weights == EdgeWeights::uniform || weights == EdgeWeights::none)
+    return {mesh.num_cells(), edges_across_facets(mesh, {})};
   WeightedGraph graph(mesh.num_cells(),
                       edges_across_facets(mesh, half_transmissibilities(mesh, coefficient)));
   if (weights == EdgeWeights::logarithm) {

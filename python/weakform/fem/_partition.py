@@ -166,15 +166,15 @@ def _as_function(mesh: Mesh, coefficient: Function | ArrayLike) -> Function:
 def partition(
     mesh: Mesh,
     parts: int,
-    weights: str = "uniform",
+    weights: str = "none",
     coefficient: str | Function | ArrayLike | None = None,
     ranks_per_node: int | None = None,
 ) -> Partition:
     """Cuts a mesh that one process holds, as a job of `parts` ranks would on reading it.
 
-    `weights` is "uniform", "transmissibility" or "logarithm". The last two need a `coefficient`, scalar or
-    tensor: the name of one of `mesh.fields`, a Function, or an array with a row for each input cell or node.
-    By default all ranks share one node.
+    `weights` is "none", which bisects the cells by position, or for METIS "uniform", "transmissibility" or
+    "logarithm". The last two need a `coefficient`, scalar or tensor: the name of one of `mesh.fields`, a
+    Function, or an array with a row for each input cell or node. By default all ranks share one node.
     """
     cpp = instance(mesh, Mesh, "the first argument", MeshError)._cpp
     ranks = integer(parts, "the number of parts", MeshError)

@@ -33,7 +33,7 @@ def read_mesh(
     tags: str | Sequence[str] | None = None,
     facets: Path | None = None,
     simplices: bool = False,
-    weights: str = "uniform",
+    weights: str = "none",
     coefficient: str | None = None,
 ) -> Mesh:
     """Reads a mesh with its tags, and with its data as `mesh.fields`.

@@ -40,9 +40,10 @@ class Mesh:
     `input_cell_index` tell where each came from. `ordering` is "hilbert", "rcm", "partition", "dissection",
     or "input", which keeps the given order.
 
-    Under MPI, rank 0's arrays are used, and the other ranks may pass None. `weights` is "uniform",
-    "transmissibility" or "logarithm", and says how dear it is to part two cells. The last two need a
-    `coefficient` with a value for each cell or each node, which becomes `fields["coefficient"]`.
+    Under MPI, rank 0's arrays are used, and the other ranks may pass None. With `weights="none"` the cells
+    are bisected by position. With "uniform", "transmissibility" or "logarithm", which say how dear it is to
+    part two cells, METIS cuts their graph. The last two need a `coefficient` with a value for each cell or
+    each node, which becomes `fields["coefficient"]`.
     """
 
     def __init__(
@@ -51,7 +52,7 @@ class Mesh:
         cells: ArrayLike | None = None,
         cell: str | None = None,
         ordering: str = DEFAULT_ORDERING,
-        weights: str = "uniform",
+        weights: str = "none",
         coefficient: ArrayLike | None = None,
     ):
         if isinstance(points, Element) and cells is None and cell is None:

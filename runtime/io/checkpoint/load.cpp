@@ -6,6 +6,7 @@
 #include <weakform/runtime/io/owned.hpp>
 #include <weakform/runtime/mesh/distribute.hpp>
 #include <weakform/runtime/mesh/tags.hpp>
+#include <weakform/runtime/mesh/validation.hpp>
 #include <weakform/runtime/partition/scattered.hpp>
 
 namespace weakform {
@@ -13,27 +14,20 @@ namespace {
 
 using Numbers = std::vector<std::int64_t>;
 
-Numbers numbers_in(const RowRun& run) {
-  Numbers numbers(run.count);
-  std::iota(numbers.begin(), numbers.end(), run.first);
-  return numbers;
-}
-
 Mesh load_cells(const CheckpointReader& in, const Ranks& ranks, Ordering ordering) {
   const Numbers points = in->shape("/mesh/points"), cells = in->shape("/mesh/cells");
   in.require(points.size() == 2 && points[1] >= 1 && points[1] <= 3, "/mesh/points");
   in.require(cells.size() == 2 && cells[1] >= 2 && cells[1] <= 1 << 16, "/mesh/cells");
-  MeshPiece piece{cell_named(in.text("/mesh", "cell")), static_cast<int>(cells[1]),
-                  static_cast<int>(points[1]), points[0]};
-  piece.points = in.share<double>("/mesh/points", points[0], points[1]);
-  piece.cells = in.share<std::int64_t>("/mesh/cells", cells[0], cells[1]);
-  in.require_below(piece.cells, points[0], "/mesh/cells");
-  if (!ranks.distributed())
-    return {piece.points, piece.gdim, piece.cells, piece.nodes_per_cell, piece.cell, ordering};
-  piece.node_numbers = numbers_in(RowRun::share(ranks, points[0]));
-  piece.cell_numbers = numbers_in(RowRun::share(ranks, cells[0]));
-  piece.owners = partition_scattered(ranks, piece);
-  return distribute(ranks, std::move(piece), ordering);
+  const Cell cell = cell_named(in.text("/mesh", "cell"));
+  const std::vector<double> x = in.share<double>("/mesh/points", points[0], points[1]);
+  const Numbers nodes = in.share<std::int64_t>("/mesh/cells", cells[0], cells[1]);
+  in.require_below(nodes, points[0], "/mesh/cells");
+  const MeshArrays run{cell, static_cast<int>(cells[1]), static_cast<int>(points[1]), x, nodes};
+  if (!ranks.distributed()) return {x, run.gdim, nodes, run.nodes_per_cell, cell, ordering};
+  geometry_degree(cell, run.nodes_per_cell);  // Refuses rows that are too short for the vertices.
+  ranks.together([&] { check_distinct_vertices(run, RowRun::share(ranks, cells[0]).first); });
+  const std::vector<int> owners = partition_scattered(ranks, run);
+  return distribute(ranks, ScatteredMesh{run, owners}, ordering);
 }
 
 void load_tags(const CheckpointReader& in, const std::string& group, Mesh& mesh, int dimension) {

@@ -1,5 +1,6 @@
 #include <weakform/runtime/io/formats/file_tags.hpp>
 
+#include <weakform/runtime/mesh/input_tags.hpp>
 #include <weakform/runtime/mesh/selection.hpp>
 #include <weakform/runtime/mesh/tags.hpp>
 #include <weakform/runtime/mesh/topology.hpp>
@@ -7,10 +8,13 @@
 namespace weakform {
 namespace {
 
-void add_cell_groups(Mesh& mesh, const MeshFile::Elements& cells, std::span<const std::int64_t> cell_of) {
-  for (auto [group, members] : cells.groups) {
+/// `members_for` gives what the sets are to hold for the cells with these input numbers.
+template <class MembersFor>
+void add_cell_groups(TagSets& tags, const MeshFile& file, std::span<const std::int64_t> cell_of,
+                     MembersFor members_for) {
+  for (auto [group, members] : file.cells()[0]->groups) {
     for (std::int64_t& member : members) member = cell_of[member];
-    if (!members.empty()) mesh.mark_cells(group, members);
+    if (!members.empty()) tags.add(group, members_for(members));
   }
 }
 
@@ -114,16 +118,13 @@ std::vector<std::string> groups_left_out(const Mesh& mesh, const MeshFile& file)
   return {missing.begin(), missing.end()};
 }
 
-}  // namespace
-
-std::vector<std::string> add_tags(Mesh& mesh, const MeshFile& file, std::span<const std::int64_t> cell_of) {
+/// For a mesh that has the groups of its cells.
+std::vector<std::string> add_other_tags(Mesh& mesh, const MeshFile& file) {
   std::vector<std::string> left_out;
   for (const auto& [type, list] : file.elements) {
-    if (list.size() == 0) continue;
+    if (list.size() == 0 || type.dimension() == mesh.tdim()) continue;
     Offset strays = 0;
-    if (type.dimension() == mesh.tdim())
-      add_cell_groups(mesh, list, cell_of);
-    else if (type.dimension() == mesh.tdim() - 1)
+    if (type.dimension() == mesh.tdim() - 1)
       strays = add_facet_groups(mesh, list);
     else if (type.dimension() > 0)
       strays = count_detached(mesh, list);
@@ -148,6 +149,59 @@ std::vector<std::string> add_tags(Mesh& mesh, const MeshFile& file, std::span<co
                "nodes of an exterior facet: ",
                join(groups), "."));
   }
+  return left_out;
+}
+
+/// The cells that could have a facet of a group or a set of nodes, those that touch a lower element, and the
+/// first in case there are none.
+Unset<Index> cells_near_groups(const MeshArrays& mesh, const MeshFile& file) {
+  const int tdim = dimension_of(mesh.cell);
+  const auto enough = static_cast<std::uint8_t>(reference_cell(mesh.cell).facets()[0].size());
+  std::vector<std::uint8_t> weight(mesh.num_points());
+  for (const auto& [name, nodes] : file.node_sets)
+    for (const std::int64_t node : nodes) weight[node] = 1;
+  for (const auto& [type, list] : file.elements)
+    if (type.dimension() < tdim)
+      for (const Index node : list.nodes)
+        weight[node] = std::max<std::uint8_t>(weight[node], type.dimension() == tdim - 1 ? 1 : enough);
+  Unset<std::uint8_t> is_near(mesh.num_cells());
+  for_each_index(mesh.num_cells(), [&](Offset cell) {
+    int sum = 0;
+    for (const std::int64_t node : mesh.cells.subspan(cell * mesh.nodes_per_cell, mesh.nodes_per_cell))
+      sum += weight[node];
+    is_near[cell] = sum >= enough || cell == 0 ? 1 : 0;
+  });
+  return indices_where(static_cast<Index>(is_near.size()), [&](Index cell) { return is_near[cell] != 0; });
+}
+
+}  // namespace
+
+std::vector<std::string> add_tags(Mesh& mesh, const MeshFile& file, std::span<const std::int64_t> cell_of) {
+  add_cell_groups(mesh.tag_sets(mesh.tdim()), file, cell_of,
+                  [&](std::span<const std::int64_t> cells) { return cells_numbered(mesh, cells); });
+  return add_other_tags(mesh, file);
+}
+
+std::vector<std::string> add_tags(InputTags& tags, const MeshArrays& mesh, const MeshFile& file,
+                                  std::span<const std::int64_t> cell_of) {
+  // A mesh of these few has every facet that a group can mean, with all the cells of each.
+  const Unset<Index> near = cells_near_groups(mesh, file);
+  const int width = mesh.nodes_per_cell;
+  Unset<std::int64_t> nodes(near.size() * width);
+  for_each_index(std::ssize(near), [&](Offset i) {
+    std::copy_n(&mesh.cells[Offset{near[i]} * width], width, &nodes[i * width]);
+  });
+  const Alone alone;
+  Mesh excerpt(mesh.points, mesh.gdim, nodes, width, mesh.cell);
+
+  // It lacks most cells, so their sets hold input numbers instead. Only their names matter to the rest.
+  TagSets& of_cells = excerpt.tag_sets(excerpt.tdim());
+  add_cell_groups(of_cells, file, cell_of, [](std::span<const std::int64_t> cells) {
+    return std::vector<Index>(cells.begin(), cells.end());
+  });
+  std::vector<std::string> left_out = add_other_tags(excerpt, file);
+  tags.take_cell_tags(of_cells, std::identity{});
+  tags.take_facet_tags(excerpt, [&](Index cell) { return near[excerpt.input_cell_index()[cell]]; });
   return left_out;
 }
 

@@ -1,8 +1,8 @@
 #include <weakform/runtime/io/formats/gmsh_file.hpp>
 
 #include <weakform/runtime/io/formats/scanner.hpp>
-#include <weakform/runtime/io/number_positions.hpp>
 #include <weakform/runtime/io/utf8.hpp>
+#include <weakform/runtime/mesh/number_positions.hpp>
 
 namespace weakform::gmsh {
 namespace {

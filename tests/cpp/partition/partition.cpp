@@ -75,23 +75,41 @@ TEST_CASE("parts are balanced and the same every time, on any mesh and any numbe
   const Mesh mesh = GENERATE(UnitIntervalMesh(1), UnitSquareMesh(2, 1), UnitSquareMesh(30, 30),
                              UnitCubeMesh(3, 3, 3, hexahedron), unstructured_cube(5), star(5), star(700),
                              chains({500, 1, 1, 230, 7}), chains(std::vector(400, 1)));
+  const Partitioning how{GENERATE(EdgeWeights::none, EdgeWeights::uniform)};
   for (const int ranks : {1, 2, 3, 7, 26, 27, 64}) {
     CAPTURE(mesh.num_cells(), ranks);
     std::vector<int> node_of_rank(ranks);
     for (int rank = 0; rank < ranks; ++rank) node_of_rank[rank] = rank / 4;
-    const std::vector<int> part = partition_cells(mesh, node_of_rank);
+    const std::vector<int> part = partition_cells(mesh, node_of_rank, how);
     require_balance(part, ranks);
-    REQUIRE(part == partition_cells(mesh, node_of_rank));
-    require_balance(cut_along_curve(mesh, ranks), ranks);
+    REQUIRE(part == partition_cells(mesh, node_of_rank, how));
   }
+}
+
+TEST_CASE("bisection cuts where there are fewest cells, whatever their shape, size and distance") {
+  const double size = GENERATE(1e-100, 1.0, 1e100), offset = GENERATE(0.0, 1e9);
+  const Mesh flat_cells =
+      RectangleMesh({offset * size, 0}, {(offset + 100) * size, size}, {20, 200}, quadrilateral);
+  CHECK(cut_weight(dual_graph(flat_cells), partition_cells(flat_cells, one_node(4))) == 3 * 20);
+}
+
+TEST_CASE("bisection divides a layer of a grid in one piece, whatever the cells' order") {
+  const Mesh grid = UnitSquareMesh(40, 31, quadrilateral);
+  Numbers cells;
+  for (Index i = 0; i < grid.num_cells(); ++i)
+    std::ranges::copy(connectivity_of(grid)[i * 367 % grid.num_cells()], std::back_inserter(cells));
+  const Mesh mesh =
+      mesh_of({grid.points().read().begin(), grid.points().read().end()}, 2, cells, quadrilateral);
+  // A third is cut off with one step, and the rest is then halved across its 26 or 27 columns.
+  CHECK(cut_weight(dual_graph(mesh), partition_cells(mesh, one_node(3))) <= 32 + 28);
 }
 
 TEST_CASE("a square is cut nearly as well as into squares") {
   const Mesh mesh = UnitSquareMesh(32, 32, quadrilateral);
   const WeightedGraph graph = dual_graph(mesh);
-  CHECK(cut_weight(graph, cut_along_curve(mesh, 16)) == 6 * 32);
-  CHECK(cut_weight(graph, partition_cells(mesh, one_node(4))) <= 1.25 * 2 * 32);
-  CHECK(cut_weight(graph, partition_cells(mesh, one_node(16))) <= 1.25 * 6 * 32);
+  CHECK(cut_weight(graph, partition_cells(mesh, one_node(16))) == 6 * 32);
+  CHECK(cut_weight(graph, partition_cells(mesh, one_node(4), {EdgeWeights::uniform})) <= 1.25 * 2 * 32);
+  CHECK(cut_weight(graph, partition_cells(mesh, one_node(16), {EdgeWeights::uniform})) <= 1.25 * 6 * 32);
 }
 
 TEST_CASE("transmissibility is that of conductors in series") {
@@ -143,7 +161,7 @@ TEST_CASE("weighted cuts go round strong couplings, in any units") {
   const CellCoefficient K =
       sampled(strip, [&](const Vec3& x) { return std::abs(x[1] - 0.5) < 0.125 ? unit : unit * contrast; });
   const WeightedGraph flow = dual_graph(strip, EdgeWeights::transmissibility, K);
-  CHECK(cut_weight(flow, partition_cells(strip, one_node(2))) > unit * contrast);
+  CHECK(cut_weight(flow, partition_cells(strip, one_node(2), {EdgeWeights::uniform})) > unit * contrast);
   for (const EdgeWeights weights : {EdgeWeights::transmissibility, EdgeWeights::logarithm}) {
     const std::vector<int> part = partition_cells(strip, one_node(2), weights, K);
     require_balance(part, 2);
@@ -201,19 +219,20 @@ TEST_CASE("the heaviest pairs of a ring share nodes") {
 }
 
 TEST_CASE("a mesh's ranks on one node are neighbours, however the launcher deals them out") {
+  const Partitioning how{GENERATE(EdgeWeights::none, EdgeWeights::uniform)};
   const Mesh mesh = UnitIntervalMesh(120);
   const std::vector<int> node_of_rank{0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2};
-  std::vector<int> node_of_cell = partition_cells(mesh, node_of_rank);
+  std::vector<int> node_of_cell = partition_cells(mesh, node_of_rank, how);
   for (int& rank : node_of_cell) rank = node_of_rank[rank];
   CHECK(cut_weight(dual_graph(mesh), node_of_cell) == 2);
 }
 
 TEST_CASE("the cut between nodes is as short as if each node were one rank") {
-  if (!has_metis()) return;
+  const Partitioning how{GENERATE(EdgeWeights::none, EdgeWeights::uniform)};
   const Mesh mesh = RectangleMesh({0, 0}, {3, 1}, {90, 30}, quadrilateral);
   std::vector<int> node_of_rank(21, 1);
   std::fill_n(node_of_rank.begin() + 5, 7, 0);
-  std::vector<int> node_of_cell = partition_cells(mesh, node_of_rank);
+  std::vector<int> node_of_cell = partition_cells(mesh, node_of_rank, how);
   require_balance(node_of_cell, 21);
   for (int& rank : node_of_cell) rank = node_of_rank[rank];
   CHECK(cut_weight(dual_graph(mesh), node_of_cell) <= 1.1 * 30);

@@ -2,8 +2,9 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
+#include <weakform/runtime/comm/ranks.hpp>
+#include <weakform/runtime/mesh/arrays.hpp>
 #include <weakform/runtime/mesh/builtin.hpp>
-#include <weakform/runtime/mesh/distribute.hpp>
 #include <weakform/runtime/partition/scattered.hpp>
 #include <weakform/runtime/partition/weights.hpp>
 
@@ -21,17 +22,18 @@ std::vector<int> scatter_and_partition(const Mesh& whole, Scatter how) {
     const std::array holders{cell * size / whole.num_cells(), cell % size, 1 + cell % (size - 1), size - 1};
     return holders[static_cast<int>(how)];
   };
-  MeshPiece piece{whole.cell(), whole.nodes_per_cell(), whole.gdim(), whole.num_nodes()};
+  StoredArrays piece{whole.cell(), whole.nodes_per_cell(), whole.gdim()};
+  std::vector<Index> held;
   const Connectivity cells = connectivity_of(whole);
   for (Index cell = 0; cell < whole.num_cells(); ++cell) {
     if (holder(cell) != ranks.rank()) continue;
-    piece.cell_numbers.push_back(cell);
+    held.push_back(cell);
     // Node numbers may pass 32 bits.
     for (const std::int64_t node : cells[cell]) piece.cells.push_back((node << 33) + node % 7);
   }
-  const std::vector<int> owners = partition_scattered(ranks, piece);
+  const std::vector<int> owners = partition_scattered(ranks, piece.view());
   std::vector<double> all(whole.num_cells());
-  for (std::size_t i = 0; i < owners.size(); ++i) all[piece.cell_numbers.at(i)] = 1 + owners[i];
+  for (std::size_t i = 0; i < owners.size(); ++i) all[held.at(i)] = 1 + owners[i];
   ranks.reduce(all, Reduction::sum);
   std::vector<int> rank_of_cell;
   for (const double owner : all) rank_of_cell.push_back(static_cast<int>(owner) - 1);
@@ -64,7 +66,8 @@ TEST_CASE("scattered cells are cut about as well as a whole mesh") {
   const Mesh whole = GENERATE(unstructured_cube(6), UnitSquareMesh(24, 24, Cell::quadrilateral),
                               UnitCubeMesh(4, 4, 4, Cell::hexahedron), UnitIntervalMesh(2));
   const WeightedGraph graph = dual_graph(whole);
-  const double serial_cut = cut_weight(graph, partition_cells(whole, Ranks::world().nodes()));
+  const double serial_cut =
+      cut_weight(graph, partition_cells(whole, Ranks::world().nodes(), {EdgeWeights::uniform}));
   for (const Scatter how :
        {Scatter::in_runs, Scatter::in_turn, Scatter::none_on_first, Scatter::all_on_last}) {
     CAPTURE(whole.num_cells(), how);

@@ -38,8 +38,10 @@ def test_lists_of_cells_and_facets_may_come_from_any_ranks():
     mesh.mark_cells(2, [ranks.rank])
     mesh.mark_facets(1, [[0, 1], [24, 23], [6, 7]])
     mesh.mark_facets(2, [[20 + ranks.rank, 21 + ranks.rank]])
-    areas = [assemble(1 * measure(tag, domain=mesh)) for measure in (dx, ds, dS) for tag in (1, 2)]
-    assert areas == pytest.approx([3 / 32, ranks.size / 32, 0.5, ranks.size / 4, 0.25, 0])
+    areas = [assemble(1 * measure(domain=mesh)) for measure in (dx(1), dx(2), ds(1), ds(2), dS(1))]
+    assert areas == pytest.approx([3 / 32, ranks.size / 32, 0.5, ranks.size / 4, 0.25])
+    with pytest.raises(MeshError, match="covers nothing"):
+        assemble(1 * dS(2, domain=mesh))
 
 
 def test_data_by_input_number_and_moving():
@@ -130,3 +132,65 @@ def test_what_one_rank_refuses_all_refuse():
         # Ghosts end along this line or beside it, and it is no boundary.
         DirichletBC(V, 0.0, lambda x: np.minimum(x, 1 - x).min(axis=0) > 0.1)
     assert assemble(1 * dx(domain=mesh)) == pytest.approx(1)
+
+
+def spoiled(change):
+    """The arrays of a square, with a fault in a late cell."""
+    with ranks.alone():
+        square = UnitSquareMesh(9, 9)
+    points, cells = np.vstack([square.points, [np.nan, 0]]), np.array(square.cells)
+    change(points, cells)
+    return points, cells, "triangle"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda points, cells: np.copyto(cells[150], cells[7, ::-1]),
+        lambda points, cells: np.copyto(cells[150, :1], 101),
+        lambda points, cells: np.copyto(cells[150, :1], 100),
+        lambda points, cells: np.copyto(cells[150, :1], cells[150, 1]),
+        lambda points, cells: np.copyto(cells[150], np.flatnonzero(points[:, 0] == 1)[:3]),
+    ],
+    ids=["listed twice", "no such node", "not finite", "collapsed", "flat"],
+)
+def test_bad_arrays_are_refused_in_the_words_of_one_process(change):
+    arrays = spoiled(change)
+    with ranks.alone(), pytest.raises(MeshError) as alone:
+        Mesh(*arrays)
+    with pytest.raises(MeshError) as together:
+        Mesh(*arrays)
+    assert str(together.value) == str(alone.value)
+
+
+def test_a_point_that_no_cell_uses_may_be_anywhere():
+    mesh = Mesh(*spoiled(lambda points, cells: None))
+    assert mesh.num_nodes == 100
+    assert assemble(mesh.node_function(np.ones(101)) * dx) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("weights", ["none", "uniform"])
+def test_a_files_groups_and_sets_of_nodes_reach_the_ranks(weights, tmp_path):
+    """A square of 8 by 8 cells, with a set of nodes along the line x = 3 and around the corner at y = 0."""
+    number = np.arange(1, 82).reshape(9, 9)
+    lines = ["*NODE", *(f"{number[j, i]}, {i}, {j}" for j in range(9) for i in range(9))]
+    for name, columns in ("left", range(5)), ("right", range(5, 8)):
+        lines.append(f"*ELEMENT, TYPE=CPS4, ELSET={name}")
+        for i, j in np.ndindex(8, 8):
+            if i in columns:
+                corners = number[j, i], number[j, i + 1], number[j + 1, i + 1], number[j + 1, i]
+                lines.append(", ".join(map(str, (1 + 8 * j + i, *corners))))
+    lines += [
+        "*ELEMENT, TYPE=T2D2, ELSET=wall",
+        *(f"{100 + i}, {number[4, i]}, {number[4, i + 1]}" for i in range(7)),
+    ]
+    lines += ["*NSET, NSET=hook", *map(str, {*number[:, 3], *number[0, :4]})]
+    path = tmp_path / f"square{ranks.rank}.inp"
+    path.write_text("\n".join(lines) + "\n")
+
+    mesh = read_mesh(path, weights=weights)
+    one, measures = Constant(mesh, 1.0), (dx("left"), dx("right"), dS("wall"), ds("hook"))
+    assert [assemble(one * measure) for measure in measures] == pytest.approx([40, 24, 7, 3])
+    # A set of nodes stands for exterior facets alone.
+    with pytest.raises(MeshError, match="covers nothing"):
+        assemble(one * dS("hook"))

@@ -1,10 +1,10 @@
-#include <weakform/runtime/io/fields.hpp>
+#include <weakform/runtime/space/fields.hpp>
 
 #include <limits>
 
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/comm/ranks.hpp>
-#include <weakform/runtime/io/number_positions.hpp>
+#include <weakform/runtime/mesh/number_positions.hpp>
 
 namespace weakform {
 namespace {
