@@ -75,5 +75,6 @@ include(cmake/install.cmake)
 
 if(WEAKFORM_TESTS)
   enable_testing()
+  include(tests/sanitizers/instrumented.cmake)
   add_subdirectory(tests)
 endif()
