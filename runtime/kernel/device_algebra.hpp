@@ -1,7 +1,9 @@
-// The entry points of algebra.hpp on a GPU. Every module holds them, so that solving needs no compiler.
+// The entry points of algebra.hpp and levels.hpp on a GPU. Every module holds them, so that solving needs no
+// compiler.
 #pragma once
 
 #include <weakform/runtime/kernel/algebra.hpp>
+#include <weakform/runtime/kernel/levels.hpp>
 
 #define WEAKFORM_EACH_ENTRY(name, Step)                                                  \
   extern "C" __global__ void name(const weakform::kernel::Step step) {                   \
@@ -11,6 +13,9 @@
 WEAKFORM_EACH_ENTRY(weakform_entrywise, Entrywise)
 WEAKFORM_EACH_ENTRY(weakform_copy_entries, CopyEntries)
 WEAKFORM_EACH_ENTRY(weakform_each_row, EachRow)
+WEAKFORM_EACH_ENTRY(weakform_blend_entries, BlendEntries)
+WEAKFORM_EACH_ENTRY(weakform_sliced_product, SlicedProduct)
+WEAKFORM_EACH_ENTRY(weakform_convert_entries, ConvertEntries)
 #undef WEAKFORM_EACH_ENTRY
 
 /// Launched with `block_threads` in a block. The order of the sum depends on the grid alone.

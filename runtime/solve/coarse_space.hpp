@@ -1,7 +1,7 @@
 // The space of degree 1 that preconditions a matrix-free solve, and the way to it and back.
 #pragma once
 
-#include <weakform/runtime/solve/dense.hpp>
+#include <weakform/runtime/solve/place.hpp>
 
 namespace weakform::solver {
 

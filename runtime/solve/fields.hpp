@@ -1,7 +1,7 @@
 // What preconditioners need to know of a space besides its matrix.
 #pragma once
 
-#include <weakform/runtime/solve/dense.hpp>
+#include <weakform/runtime/solve/place.hpp>
 #include <weakform/runtime/space/function_space.hpp>
 
 namespace weakform::solver {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weakform/runtime/solve/dense.hpp>
+#include <weakform/runtime/solve/place.hpp>
 
 namespace weakform::solver {
 

@@ -2,7 +2,7 @@
 
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/assembly/elimination.hpp>
-#include <weakform/runtime/solve/dense.hpp>
+#include <weakform/runtime/solve/place.hpp>
 
 namespace weakform {
 

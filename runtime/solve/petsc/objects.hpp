@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include <weakform/runtime/solve/dense.hpp>
+#include <weakform/runtime/solve/place.hpp>
 #include <weakform/runtime/solve/petsc/scope.hpp>
 
 namespace weakform::solver::petsc {

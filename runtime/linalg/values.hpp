@@ -6,8 +6,9 @@
 #include <cmath>
 #include <limits>
 
-#include <weakform/runtime/assembly/assemble.hpp>
 #include <weakform/runtime/comm/ranks.hpp>
+#include <weakform/runtime/device/executor.hpp>
+#include <weakform/runtime/space/function_space.hpp>
 
 namespace weakform::solver {
 
@@ -20,9 +21,6 @@ struct Place {
 
   [[nodiscard]] Memory memory() const { return executor.memory(); }
 };
-
-/// Where this form is assembled.
-Place place_of(const CompiledForm& form, const AssemblyOptions& options);
 
 /// An array, and the place at which to work on it.
 class Values {
@@ -101,8 +99,27 @@ double gross_dot(In x, In y);
 double largest(In x, Term scale = 1.0);
 /// The Euclidean norm, safe from overflow and underflow.
 double norm(In x);
+/// The same two over some of the entries, such as those of one field.
+double largest_at(const Positions& at, In x, Term scale = 1.0);
+double norm_at(const Positions& at, In x);
 /// Never, if either holds NaN or infinity.
 bool equal(In x, In y);
+
+/// out = the sum of the terms, of which only the first may be a multiple of `out`.
+struct Update {
+  Out out;
+  std::vector<Term> terms;
+};
+
+struct Dot {
+  In x, y;
+};
+
+/// Makes the updates in turn and then takes the dots. The host does so in one pass over memory, and the ranks
+/// meet once. A step of CG is `update_and_dot({{x, {x, {a, p}}}, {r, {r, {-a, q}}}}, {{r, r}})`.
+std::vector<double> update_and_dot(const std::vector<Update>& updates, const std::vector<Dot>& pairs);
+inline std::vector<double> dots(const std::vector<Dot>& pairs) { return update_and_dot({}, pairs); }
+inline void combine(Out out, std::vector<Term> terms) { update_and_dot({{out, std::move(terms)}}, {}); }
 
 /// A sparse matrix, laid out as Matrix describes.
 struct Rows {

@@ -1,6 +1,5 @@
-#include <weakform/runtime/solve/dense.hpp>
+#include <weakform/runtime/linalg/values.hpp>
 
-#include <weakform/runtime/assembly/assembler.hpp>
 #include <weakform/runtime/kernel/algebra.hpp>
 #include <weakform/runtime/space/ghosts.hpp>
 
@@ -90,11 +89,6 @@ double reduce(Reduce::Formula formula, In x, Term y) {
 }
 
 }  // namespace
-
-Place place_of(const CompiledForm& form, const AssemblyOptions& options) {
-  return {options.backend == Backend::cuda ? Assembler::of(form, options).executor() : Executor(),
-          form.mesh.ranks()};
-}
 
 void set(Out out, Term x, Term y) { entrywise(out, Entrywise::Formula::sum, x, y); }
 void set_quotient(Out out, Term x, Term y, In divisor, Term z) {

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <weakform/runtime/linalg/operators.hpp>
+#include <weakform/runtime/linalg/square_matrix.hpp>
+
+namespace weakform::solver {
+
+/// ILU(0) in single precision, for a matrix in which transport dominates. Each rank factorises the part that
+/// joins its own unknowns. It is applied on the host, so vectors on a device go there and back.
+class IncompleteLU : public Preconditioner {
+ public:
+  explicit IncompleteLU(const SquareMatrix& A);
+  ~IncompleteLU() override;
+
+  [[nodiscard]] std::string name() const override { return "ilu"; }
+  void apply(In b, Out x) override;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace weakform::solver

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <weakform/runtime/linalg/operators.hpp>
+#include <weakform/runtime/linalg/square_matrix.hpp>
+
+namespace weakform::solver {
+
+/// The product of a Krylov loop, in double precision, with the same bits at any number of threads. It may copy
+/// the matrix into a faster layout, at the cost of about ten products, so make another when the values change.
+class StoredOperator : public LinearOperator {
+ public:
+  StoredOperator(const SquareMatrix& A, const Place& place);
+  ~StoredOperator() override;
+
+  void multiply(In x, Out y) const override;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace weakform::solver
