@@ -119,6 +119,8 @@ struct Reduce {
   Term x, y;
   /// On a device, each block leaves its result here.
   double* shares;
+  /// With these, only the `count` entries that they list are read.
+  const Index* at = nullptr;
 
   [[nodiscard]] WEAKFORM_KERNEL bool sums() const { return formula < Formula::largest_ratio; }
   [[nodiscard]] WEAKFORM_KERNEL double join(double a, double b) const {
@@ -129,7 +131,8 @@ struct Reduce {
   [[nodiscard]] WEAKFORM_KERNEL double over(Offset first, Offset last, Offset stride) const {
     double result = 0;
     WEAKFORM_ROLLED for (Offset k = first; k < last; k += stride) {
-      const double a = x[k], b = y[k];
+      const Offset entry = at ? at[k] : k;
+      const double a = x[entry], b = y[entry];
       switch (formula) {
         case Formula::dot: result += a * b; break;
         case Formula::gross_dot: result += magnitude(a * b); break;

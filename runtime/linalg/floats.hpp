@@ -48,5 +48,7 @@ void blend_run(const kernel::BlendEntries& step, Offset first, Offset count, con
 /// to = factor from, for the owned entries.
 void narrow(double factor, In from, Floats& to);
 void widen(double factor, const Floats& from, Out to);
+/// Runs the step, in loops that are compiled for its usual cases.
+void convert(const kernel::ConvertEntries& step, const Executor& executor);
 
 }  // namespace weakform::solver

@@ -16,8 +16,10 @@ class IncompleteLU : public Preconditioner {
   void apply(In b, Out x) override;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  class Part;
+  std::vector<std::unique_ptr<Part>> parts_;
+  /// The first unknown of each.
+  std::vector<Index> firsts_;
 };
 
 }  // namespace weakform::solver

@@ -1,6 +1,6 @@
 #include <weakform/runtime/linalg/values.hpp>
 
-#include <weakform/runtime/kernel/algebra.hpp>
+#include <weakform/runtime/linalg/runs.hpp>
 #include <weakform/runtime/space/ghosts.hpp>
 
 namespace weakform::solver {
@@ -11,7 +11,9 @@ using kernel::EachRow;
 using kernel::Entrywise;
 using kernel::Reduce;
 
-/// The host's threads take entries in pieces of this many.
+/// Fewer runs than this are not worth waking the host's threads for.
+constexpr Offset parallel_runs = 16;
+/// A block of a device's threads reduces about this many entries.
 constexpr Offset piece = 4096;
 /// Enough to fill any device.
 constexpr Offset reducing_blocks = 1024;
@@ -30,12 +32,34 @@ kernel::Term data_of(Term term, Memory where) { return {term.factor, data_of(ter
 
 // In these, what is read is fetched before what is overwritten, which may be the same array.
 
+Entrywise entrywise_step(Out out, Entrywise::Formula formula, Term x, Term y, Term z, const Values* divisor) {
+  const Memory where = out.place().memory();
+  return {std::ssize(out), formula, data_of(x, where), data_of(y, where), data_of(z, where),
+          data_of(divisor, where), out.array().overwrite(where).data()};
+}
+
+/// Takes all these steps on one run of entries before going to the next, and gives each reduction's result.
+std::vector<double> sweep_on_host(Offset count, std::span<const Entrywise> steps,
+                                  std::span<const Reduce> reductions) {
+  const Offset runs = (count + run_length - 1) / run_length, width = std::ssize(reductions);
+  std::vector<double> shares(runs * width);
+#pragma omp parallel for schedule(static) if (runs > parallel_runs)
+  for (Offset run = 0; run < runs; ++run) {
+    for (const Entrywise& step : steps) take_run(step, run * run_length);
+    for (Offset n = 0; n < width; ++n) shares[run * width + n] = take_run(reductions[n], run * run_length);
+  }
+  std::vector<double> results(width);
+  for (Offset run = 0; run < runs; ++run)
+    for (Offset n = 0; n < width; ++n) results[n] = reductions[n].join(results[n], shares[run * width + n]);
+  return results;
+}
+
 void entrywise(Out out, Entrywise::Formula formula, Term x, Term y, Term z = 0.0,
                const Values* divisor = nullptr) {
-  const Memory where = out.place().memory();
-  run(Entrywise{std::ssize(out), formula, data_of(x, where), data_of(y, where), data_of(z, where),
-                data_of(divisor, where), out.array().overwrite(where).data()},
-      out);
+  const Entrywise step = entrywise_step(out, formula, x, y, z, divisor);
+  if (out.place().executor.module()) return run(step, out);
+  sweep_on_host(step.count, {&step, 1}, {});
+  out.array().publish();
 }
 
 void carry(Term from, const Positions* from_at, const Values* weights, Out to, const Positions* to_at) {
@@ -70,22 +94,20 @@ double reduce_on_device(const device::Module& module, Reduce step) {
   return result.read()[0];
 }
 
-double reduce_on_host(const Reduce& step) {
-  std::vector<double> shares(pieces_in(step.count));
-#pragma omp parallel for schedule(static) if (shares.size() > 4)
-  for (Offset p = 0; p < std::ssize(shares); ++p)
-    shares[p] = step.over(p * piece, std::min((p + 1) * piece, step.count), 1);
-  double result = 0;
-  for (const double share : shares) result = step.join(result, share);
-  return result;
-}
-
-double reduce(Reduce::Formula formula, In x, Term y) {
+double reduce(Reduce::Formula formula, In x, Term y, const Positions* at = nullptr) {
   const auto& [executor, ranks] = x.place();
   const Memory where = x.place().memory();
-  const Reduce step{std::ssize(x), formula, data_of(Term(x), where), data_of(y, where), nullptr};
-  const double ours = executor.module() ? reduce_on_device(*executor.module(), step) : reduce_on_host(step);
+  const Reduce step{at ? std::ssize(*at) : std::ssize(x), formula, data_of(Term(x), where), data_of(y, where), nullptr, data_of(at, where)};
+  const double ours = executor.module() ? reduce_on_device(*executor.module(), step) : sweep_on_host(step.count, {}, {&step, 1})[0];
   return step.sums() ? ranks.sum(ours) : ranks.max(ours);
+}
+
+double safe_norm(In x, const Positions* at) {
+  const double squares = reduce(Reduce::Formula::dot, x, x, at);
+  if (squares > 1e-250 && squares < infinity) return std::sqrt(squares);
+  const double scale = reduce(Reduce::Formula::largest_ratio, x, 1.0, at);
+  if (scale == 0 || scale == infinity) return scale;
+  return scale * std::sqrt(reduce(Reduce::Formula::squared_ratios, x, scale, at));
 }
 
 }  // namespace
@@ -134,11 +156,42 @@ double gross_dot(In x, In y) { return reduce(Reduce::Formula::gross_dot, x, y); 
 double largest(In x, Term scale) { return reduce(Reduce::Formula::largest_ratio, x, scale); }
 bool equal(In x, In y) { return reduce(Reduce::Formula::largest_difference, x, y) == 0; }
 
-double norm(In x) {
-  if (const double squares = dot(x, x); squares > 1e-250 && squares < infinity) return std::sqrt(squares);
-  const double scale = largest(x);
-  if (scale == 0 || scale == infinity) return scale;
-  return scale * std::sqrt(reduce(Reduce::Formula::squared_ratios, x, scale));
+double norm(In x) { return safe_norm(x, nullptr); }
+double norm_at(const Positions& at, In x) { return safe_norm(x, &at); }
+double largest_at(const Positions& at, In x, Term scale) {
+  return reduce(Reduce::Formula::largest_ratio, x, scale, &at);
+}
+
+std::vector<double> update_and_dot(const std::vector<Update>& updates, const std::vector<Dot>& pairs) {
+  if (updates.empty() && pairs.empty()) return {};
+  In any = updates.empty() ? pairs[0].x : updates[0].out;
+  const auto& [executor, ranks] = any.place();
+  const Memory where = executor.memory();
+
+  // A step sums three terms, so a longer sum goes on from what is there.
+  std::vector<Entrywise> steps;
+  for (const Update& update : updates) {
+    std::size_t taken = 0;
+    const auto next = [&] { return taken < update.terms.size() ? update.terms[taken++] : Term(0.0); };
+    do {
+      const Term x = taken == 0 ? next() : Term(update.out), y = next(), z = next();
+      steps.push_back(entrywise_step(update.out, Entrywise::Formula::sum, x, y, z, nullptr));
+      if (executor.module()) run(steps.back(), update.out);
+    } while (taken < update.terms.size());
+  }
+  std::vector<Reduce> reductions;
+  for (const auto& [x, y] : pairs)
+    reductions.push_back({std::ssize(x), Reduce::Formula::dot, data_of(Term(x), where), data_of(Term(y), where), nullptr});
+
+  std::vector<double> results;
+  if (executor.module()) {
+    for (const Reduce& step : reductions) results.push_back(reduce_on_device(*executor.module(), step));
+  } else {
+    results = sweep_on_host(std::ssize(any), steps, reductions);
+    for (const Update& update : updates) update.out.array().publish();
+  }
+  if (!pairs.empty()) ranks.reduce(results, Reduction::sum);
+  return results;
 }
 
 void multiply(const Rows& A, In x, Out y) { each_row(A, EachRow::Formula::product, &x, y); }

@@ -31,6 +31,9 @@ class Values {
   /// Shares the owned values of a function or vector.
   Values(const FunctionSpace& space, Array<double> array, Place place)
       : array_(std::move(array)), size_(space.dofmap().owned_size()), place_(std::move(place)) {}
+  /// Shares the first `size` entries of the array.
+  Values(Array<double> array, std::size_t size, Place place)
+      : array_(std::move(array)), size_(size), place_(std::move(place)) {}
   /// Not set.
   Values(std::size_t size, Place place) : Values(Array<double>(size), std::move(place)) {}
   Values(Values&&) = default;

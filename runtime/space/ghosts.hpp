@@ -16,7 +16,8 @@ class GhostUpdate {
   explicit GhostUpdate(const Executor& executor = {}) : executor_(executor.for_any_step()) {}
 
   /// Collective. An array that has been started before is left alone.
-  void start(const DofMap& dofmap, const Array<double>& values);
+  void start(const Halo& halo, int width, const Array<double>& values);
+  void start(const DofMap& dofmap, const Array<double>& values) { start(*dofmap.halo, dofmap.block_size, values); }
   void start(const Function& function) { start(function.space().dofmap(), function.values()); }
   void finish();
 
@@ -26,7 +27,11 @@ class GhostUpdate {
 };
 
 /// Collective. Starts and finishes at once.
-void update_ghosts(const DofMap& dofmap, const Array<double>& values, const Executor& executor = {});
+void update_ghosts(const Halo& halo, int width, const Array<double>& values, const Executor& executor = {});
+void update_ghosts(const Halo& halo, int width, Array<float>& values, const Executor& executor = {});
+inline void update_ghosts(const DofMap& dofmap, const Array<double>& values, const Executor& executor = {}) {
+  update_ghosts(*dofmap.halo, dofmap.block_size, values, executor);
+}
 inline void update_ghosts(const Function& function) {
   update_ghosts(function.space().dofmap(), function.values());
 }

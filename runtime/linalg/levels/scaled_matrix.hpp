@@ -1,0 +1,27 @@
+#pragma once
+
+#include <weakform/runtime/linalg/chebyshev.hpp>
+#include <weakform/runtime/linalg/levels/scaling.hpp>
+#include <weakform/runtime/linalg/sliced.hpp>
+
+namespace weakform::solver::levels {
+
+/// S W A W^T in single precision; see Scaling.
+class ScaledMatrix {
+ public:
+  ScaledMatrix(const LevelMatrix& A, const Scaling& scaling, const Executor& executor);
+
+  /// Collective, as is the step.
+  [[nodiscard]] Spectrum spectrum(int lanczos_steps) const;
+  /// Valid for as long as this stays where it is.
+  [[nodiscard]] Chebyshev::Step step() const;
+
+ private:
+  Layout layout_;
+  Sliced<float> entries_;
+};
+
+/// The same in double precision, with ascending columns, and ones on the diagonal where it would be zero.
+SquareMatrix scaled_copy(const LevelMatrix& A, const Scaling& scaling);
+
+}  // namespace weakform::solver::levels
