@@ -35,7 +35,7 @@ set_property(SOURCE cpp/compiler/lanes.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION O
 weakform_test(jit weakform::compiler)
 weakform_test(space weakform::runtime OpenMP::OpenMP_CXX)
 
-foreach(name compiler device emulator random solve)
+foreach(name compiler device emulator linalg random solve)
   weakform_test(${name} weakform::bridge OpenMP::OpenMP_CXX)
   add_dependencies(test_${name} emulator)
   set_property(TEST ${name} PROPERTY ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${WEAKFORM_EMULATOR_DIR})
@@ -51,6 +51,9 @@ if(TARGET weakform_mpi)
   foreach(ranks 2 3)
     add_test(NAME mpi/scattered/${ranks} COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:test_scattered> --order decl)
     set_property(TEST mpi/scattered/${ranks} PROPERTY PROCESSORS ${ranks})
+    add_test(NAME mpi/linalg/${ranks} COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:test_linalg> [ranks] --order decl)
+    set_tests_properties(mpi/linalg/${ranks} PROPERTIES PROCESSORS ${ranks}
+      ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${WEAKFORM_EMULATOR_DIR})
   endforeach()
 
   add_executable(test_exits cpp/exits/exits.cpp)

@@ -77,7 +77,8 @@ struct SmoothedAggregation::State {
     for (std::size_t depth = 0;; ++depth) {
       AggregationLevel& level = levels.emplace_back(AggregationLevel{{A.halo, A.height, executor}});
       const Offset nodes = A.halo->total();
-      if (nodes * A.height <= small_level) return void(level.solver = factorise(A, *scaling));
+      level.solver = solver_by_size(A, *scaling);
+      if (level.solver) return;
 
       if (depth == aggregates.size()) aggregates.push_back(aggregate(A, *scaling));
       const double coarse_nodes = A.halo->ranks().sum(aggregates[depth].count);
@@ -100,6 +101,12 @@ struct SmoothedAggregation::State {
   /// The rounding of P leaves a null vector some energy, which a regular matrix's softest mode may also have.
   [[nodiscard]] std::unique_ptr<Preconditioner> factorise(const LevelMatrix& A, const Scaling& scaling) const {
     return std::make_unique<ReplicatedLU>(scaled_copy(A, scaling), options.singular ? 1e-7 : 1e-14);
+  }
+
+  [[nodiscard]] std::unique_ptr<Preconditioner> solver_by_size(const LevelMatrix& A, const Scaling& scaling) const {
+    const Offset size = A.halo->total() * A.height;
+    if (size <= small_level) return factorise(A, scaling);
+    return size <= options.coarse_size ? options.coarse_solver(scaled_copy(A, scaling)) : nullptr;
   }
 
   [[nodiscard]] std::unique_ptr<Preconditioner> last_resort(const LevelMatrix& A, const Scaling& scaling) const {

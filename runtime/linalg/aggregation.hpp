@@ -15,6 +15,8 @@ struct AggregationOptions {
   /// a matrix that will not coarsen. Its vectors are on the host, and its pattern's columns ascend. Without
   /// this, such a level is only smoothed.
   std::function<std::unique_ptr<Preconditioner>(const SquareMatrix&)> coarse_solver = {};
+  /// It also takes the first level that has no more unknowns than this, unless that is very small.
+  Offset coarse_size = 0;
 };
 
 /// A V-cycle of smoothed aggregation, for a definite matrix of second order, of either sign, that is symmetric

@@ -5,8 +5,9 @@
 
 namespace weakform::solver {
 
-/// ILU(0) in single precision, for a matrix in which transport dominates. Each rank factorises the part that
-/// joins its own unknowns. It is applied on the host, so vectors on a device go there and back.
+/// ILU(0) in single precision, for a matrix in which transport dominates. Each rank cuts its unknowns into
+/// a few long runs, and its threads factorise the entries within each.
+/// It is applied on the host, so vectors on a device go there and back.
 class IncompleteLU : public Preconditioner {
  public:
   explicit IncompleteLU(const SquareMatrix& A);

@@ -9,7 +9,8 @@ namespace {
 /// Below this many values, waking the threads costs more than it saves.
 constexpr std::size_t parallel_values = 50'000;
 
-/// Lists the rows from `first` on, longest first, and those of one length in their order.
+}  // namespace
+
 void order_by_length(std::span<const Index> lengths, Index first, Index* rows) {
   const auto [shortest, longest] = std::ranges::minmax(lengths);
   std::vector<Index> next(longest - shortest + 2);
@@ -17,8 +18,6 @@ void order_by_length(std::span<const Index> lengths, Index first, Index* rows) {
   std::partial_sum(next.begin(), next.end(), next.begin());
   for (const Index length : lengths) rows[next[longest - length]++] = first++;
 }
-
-}  // namespace
 
 template <class T>
 struct Sliced<T>::HostView {

@@ -4,6 +4,9 @@
 
 namespace weakform::solver {
 
+/// Lists one or more rows, numbered from `first`, longest first. Those of one length keep their order.
+void order_by_length(std::span<const Index> lengths, Index first, Index* rows);
+
 /// A sparse matrix of blocks that is laid out for products, in vector registers and on a device alike.
 ///
 /// Within each window of rows they are sorted by length, and stored in slices of eight abreast. A slice is a
