@@ -58,8 +58,8 @@ struct ConvertEntries {
   const float* from_floats;
   double* to_doubles;
   const Index* from_at = nullptr;
-  /// A lower triangular block for each node, which multiplies on the way to floats, and whose transpose does on
-  /// the way back. The floats are then given these signs, on the way to them only.
+  /// A lower triangular block for each node, which multiplies on the way to floats, and whose transpose does
+  /// on the way back. The floats are then given these signs, on the way to them only.
   const double* blocks = nullptr;
   const signed char* signs = nullptr;
   int block_size = 1;

@@ -50,7 +50,8 @@ Spectrum estimate_spectrum(const std::function<void(In, Out)>& multiply, In like
     set(v, {1 / length, v});
     multiply(v, product);
     const double along = dot(v, product);
-    length = std::sqrt(update_and_dot({{other, {{-length, other}, product, {-along, v}}}}, {{other, other}})[0]);
+    length =
+        std::sqrt(update_and_dot({{other, {{-length, other}, product, {-along, v}}}}, {{other, other}})[0]);
     matrix.diagonal.push_back(along);
     matrix.beside.push_back(length);
   }

@@ -16,7 +16,8 @@ class ChebyshevJacobi : public Preconditioner {
   [[nodiscard]] std::string name() const override { return "chebyshev"; }
   void apply(In b, Out x) override;
 
-  /// Of the scaled matrix, estimated from below. It saturates at about 200, where multigrid is faster.
+  /// Of the scaled matrix, estimated from below. It saturates at about 150. CG takes about 12 times its root
+  /// in products for ten digits, so above about 40 multigrid is faster.
   [[nodiscard]] double condition_number() const;
 
  private:

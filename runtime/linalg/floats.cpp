@@ -76,9 +76,9 @@ void narrow(double factor, In from, Floats& to) {
 
 void widen(double factor, const Floats& from, Out to) {
   const Memory where = to.place().memory();
-  convert({std::ssize(to), factor, nullptr, nullptr, from.read(where).data(),
-           to.array().overwrite(where).data()},
-          to.place().executor);
+  convert(
+      {std::ssize(to), factor, nullptr, nullptr, from.read(where).data(), to.array().overwrite(where).data()},
+      to.place().executor);
   to.array().publish();
 }
 

@@ -3,95 +3,18 @@
 #include <bit>
 #include <exception>
 
+#include <weakform/runtime/linalg/fronts.hpp>
+#include <weakform/runtime/linalg/runs.hpp>
 #include <weakform/runtime/linalg/slice_sums.hpp>
 #include <weakform/runtime/linalg/sliced.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
 
 namespace weakform::solver {
-namespace {
+namespace ilu {
 
 /// Parts of this many nodes cost hardly an iteration. Their number follows from the size and not from the
 /// threads, and so do the results.
 constexpr Index least_part = 1 << 15, most_parts = 64;
-
-/// The entries of a matrix that join a run of nodes, with rows and columns counted from its start.
-class DiagonalPart {
- public:
-  DiagonalPart(std::span<const Index> starts, const Index* columns, const double* values, int block_size, Index first, Index last)
-      : starts_(starts.subspan(first, last - first + 1)), columns_(columns), values_(values), block_size_(block_size), first_(first) {}
-
-  [[nodiscard]] int block_size() const { return block_size_; }
-  [[nodiscard]] Index num_nodes() const { return static_cast<Index>(starts_.size()) - 1; }
-  [[nodiscard]] Index size() const { return num_nodes() * block_size_; }
-  /// There are at most so many.
-  [[nodiscard]] Offset entries() const { return Offset{starts_.back() - starts_.front()} * block_size_ * block_size_; }
-
-  /// Calls `use(column, value)`.
-  template <class Use>
-  void in_row(Index row, Use use) const {
-    const Index node = block_size_ == 1 ? row : row / block_size_, start = starts_[node], end = starts_[node + 1];
-    const double* entry = values_ + (Offset{start} * block_size_ + Offset{row - node * block_size_} * (end - start)) * block_size_;
-    for (Index k = start; k < end; ++k, entry += block_size_)
-      if (const Index other = columns_[k] - first_; other >= 0 && other < num_nodes())
-        for (int c = 0; c < block_size_; ++c) use(other * block_size_ + c, entry[c]);
-  }
-
- private:
-  std::span<const Index> starts_;
-  const Index* columns_;
-  const double* values_;
-  int block_size_;
-  Index first_;
-};
-
-/// Cuthill and McKee's, reversed: breadth first from a far end of each connected piece. A flow in any direction
-/// then meets long runs of unknowns in its own order or against it, and one of the two factors follows each.
-std::vector<Index> elimination_order(const DiagonalPart& A) {
-  std::vector<Index> order;
-  std::vector<unsigned char> visits(A.size());
-  const auto spread = [&](Index start, unsigned char visit) {
-    order.push_back(start);
-    visits[start] = visit;
-    for (std::size_t next = order.size() - 1; next < order.size(); ++next)
-      A.in_row(order[next], [&](Index j, double) {
-        if (visits[j] < visit) order.push_back(j);
-        visits[j] = visit;
-      });
-  };
-  for (Index i = 0; i < A.size(); ++i) {
-    if (visits[i] > 0) continue;
-    const std::size_t done = order.size();
-    spread(i, 1);
-    const Index far_end = order.back();
-    order.resize(done);
-    spread(far_end, 2);
-  }
-  std::ranges::reverse(order);
-  return order;
-}
-
-/// An order of elimination in fronts, within which no unknown meets another.
-struct Fronts {
-  std::vector<Index> starts, dofs;
-};
-
-/// Puts each unknown in the first front that follows all its earlier neighbours, which changes no factor.
-Fronts fronts_of(const DiagonalPart& A, std::span<const Index> order) {
-  std::vector<Index> front_of(A.size(), -1);
-  Index count = 0;
-  for (const Index i : order) {
-    Index before = -1;
-    A.in_row(i, [&](Index j, double) { before = std::max(before, front_of[j]); });
-    front_of[i] = before + 1;
-    count = std::max(count, before + 2);
-  }
-  Fronts fronts{std::vector<Index>(count + 2), std::vector<Index>(A.size())};
-  for (const Index front : front_of) ++fronts.starts[front + 2];
-  std::partial_sum(fronts.starts.begin(), fronts.starts.end(), fronts.starts.begin());
-  for (Index i = 0; i < A.size(); ++i) fronts.dofs[fronts.starts[front_of[i] + 1]++] = i;
-  fronts.starts.pop_back();
-  return fronts;
-}
 
 /// The entries of one factor that are off its diagonal.
 struct Triangle {
@@ -102,7 +25,9 @@ struct Triangle {
   std::vector<Offset> starts{0};
   Unset<Entry> entries = {};
 
-  std::span<const Entry> operator[](Index i) const { return {entries.data() + starts[i], entries.data() + starts[i + 1]}; }
+  std::span<const Entry> operator[](Index i) const {
+    return {entries.data() + starts[i], entries.data() + starts[i + 1]};
+  }
 };
 
 /// Solves with a triangle whose diagonal is ones, eight rows of a front at a time.
@@ -116,15 +41,18 @@ class Substitution {
     for (Offset count = std::ssize(fronts) - 1, n = 0; n < count; ++n) {
       const Offset front = backwards ? count - 1 - n : n, first = std::ssize(rows_);
       rows_.resize(first + fronts[front + 1] - fronts[front]);
-      order_by_length(std::span(lengths).subspan(fronts[front], rows_.size() - first), fronts[front], &rows_[first]);
+      order_by_length(std::span(lengths).subspan(fronts[front], rows_.size() - first), fronts[front],
+                      &rows_[first]);
       rows_.resize((rows_.size() + abreast - 1) / abreast * abreast, spare);
     }
-    for (std::size_t lane = 0; lane < rows_.size(); lane += abreast) starts_.push_back(starts_.back() + lengths[rows_[lane]]);
+    for (std::size_t lane = 0; lane < rows_.size(); lane += abreast)
+      starts_.push_back(starts_.back() + lengths[rows_[lane]]);
     columns_.assign(starts_.back() * abreast, spare);
     values_.assign(columns_.size(), 0);
     for (std::size_t lane = 0; lane < rows_.size(); ++lane) {
       if (rows_[lane] == spare) continue;
-      for (Offset to = starts_[lane / abreast] * abreast + lane % abreast; const auto [column, value] : triangle[rows_[lane]]) {
+      for (Offset to = starts_[lane / abreast] * abreast + lane % abreast;
+           const auto [column, value] : triangle[rows_[lane]]) {
         columns_[to] = column;
         values_[to] = value;
         to += abreast;
@@ -138,7 +66,8 @@ class Substitution {
       for (std::size_t slice = 0; slice + 1 < starts_.size(); ++slice) {
         const Offset first = starts_[slice] * abreast;
         SliceSums<float, 1> sums;
-        sums.add(columns_.data() + first, values_.data() + first, starts_[slice + 1] - starts_[slice], 1, 1, x);
+        sums.add(columns_.data() + first, values_.data() + first, starts_[slice + 1] - starts_[slice], 1, 1,
+                 x);
 #pragma GCC unroll 8
         for (int lane = 0; lane < abreast; ++lane) x[rows_[slice * abreast + lane]] -= sums(0, lane);
       }
@@ -153,21 +82,25 @@ class Substitution {
   Unset<float> values_;
 };
 
-}  // namespace
+}  // namespace ilu
+
+using ilu::DiagonalPart;
+using ilu::Substitution;
+using ilu::Triangle;
 
 /// The factors L D U of a part whose diagonal has been scaled to magnitudes of one, so that no units matter.
 class IncompleteLU::Part {
  public:
-  explicit Part(const DiagonalPart& A) : scales_(A.size()), places_(A.size()), work_(A.size() + 1) {
+  explicit Part(const DiagonalPart& A) : roots_(A.size()), places_(A.size()), work_(A.size() + 1) {
     for (Index i = 0; i < A.size(); ++i) {
       double diagonal = 0, most = 0;
       A.in_row(i, [&](Index j, double value) {
         diagonal = j == i ? std::abs(value) : diagonal;
         most = std::max(most, std::abs(value));
       });
-      scales_[i] = 1 / std::sqrt(diagonal > 0 ? diagonal : most > 0 ? most : 1);
+      roots_[i] = std::sqrt(diagonal > 0 ? diagonal : most > 0 ? most : 1);
     }
-    const Fronts fronts = fronts_of(A, elimination_order(A));
+    const ilu::Fronts fronts = order_in_fronts(A);
     for (Index place = 0; place < A.size(); ++place) places_[fronts.dofs[place]] = place;
     const auto [lower, upper] = factorise(A, fronts.dofs);
     forward_ = Substitution(lower, fronts.starts, false);
@@ -177,16 +110,17 @@ class IncompleteLU::Part {
   void solve(const double* b, double* x) {
     const Offset n = std::ssize(places_);
     double size = std::numeric_limits<double>::min();
-#pragma omp simd reduction(max : size)
-    for (Offset i = 0; i < n; ++i) size = std::max(size, std::abs(scales_[i] * b[i]));
+    const kernel::Reduce largest{
+        n, kernel::Reduce::Formula::largest_ratio, {1, b}, {1, roots_.data()}, nullptr};
+    for (Offset first = 0; first < n; first += run_length) size = std::max(size, take_run(largest, first));
     const double inverse = 1 / size;
-    for (Offset i = 0; i < n; ++i) work_[places_[i]] = static_cast<float>(inverse * (scales_[i] * b[i]));
+    for (Offset i = 0; i < n; ++i) work_[places_[i]] = static_cast<float>(inverse * (b[i] / roots_[i]));
     work_[n] = 0;
     forward_.solve(work_.data());
 #pragma omp simd
     for (Offset i = 0; i < n; ++i) work_[i] *= inverse_pivots_[i];
     backward_.solve(work_.data());
-    for (Offset i = 0; i < n; ++i) x[i] = size * (scales_[i] * work_[places_[i]]);
+    for (Offset i = 0; i < n; ++i) x[i] = size * (work_[places_[i]] / roots_[i]);
   }
 
  private:
@@ -202,7 +136,7 @@ class IncompleteLU::Part {
       pattern.clear();
       row[i] = 0;
       A.in_row(dofs[i], [&](Index j, double value) {
-        row[places_[j]] = scales_[dofs[i]] * value * scales_[j];
+        row[places_[j]] = value / (roots_[dofs[i]] * roots_[j]);
         pattern.push_back(places_[j]);
       });
       const auto later = std::partition(pattern.begin(), pattern.end(), [i](Index j) { return j < i; });
@@ -223,7 +157,8 @@ class IncompleteLU::Part {
     return {std::move(lower), std::move(upper)};
   }
 
-  std::vector<double> scales_;
+  /// Of the diagonal.
+  std::vector<double> roots_;
   /// Of each unknown, in the order of elimination.
   std::vector<Index> places_;
   std::vector<float> inverse_pivots_, work_;
@@ -231,7 +166,7 @@ class IncompleteLU::Part {
 };
 
 IncompleteLU::IncompleteLU(const SquareMatrix& A)
-    : parts_(std::bit_floor<unsigned>(std::clamp(A.halo->owned() / least_part, 1, most_parts))) {
+    : parts_(std::bit_floor<unsigned>(std::clamp(A.halo->owned() / ilu::least_part, 1, ilu::most_parts))) {
   const auto starts = A.rows.starts.read();
   const Index* const columns = A.rows.columns.read().data();
   const double* const values = A.rows.values.read().data();
@@ -258,7 +193,8 @@ void IncompleteLU::apply(In b, Out x) {
   const double* const from = b.read().data();
   double* const to = x.array().overwrite().data();
 #pragma omp parallel for schedule(static) if (parts_.size() > 1)
-  for (std::size_t part = 0; part < parts_.size(); ++part) parts_[part]->solve(from + firsts_[part], to + firsts_[part]);
+  for (std::size_t part = 0; part < parts_.size(); ++part)
+    parts_[part]->solve(from + firsts_[part], to + firsts_[part]);
   x.array().publish();
 }
 

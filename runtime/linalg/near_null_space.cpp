@@ -8,7 +8,8 @@ NearNullSpace NearNullSpace::rigid_motions(const FunctionSpace& space) {
   return rigid_motions(space.dof_coordinates(), space.mesh().gdim(), space.mesh().ranks());
 }
 
-NearNullSpace NearNullSpace::rigid_motions(std::span<const double> points, int dimension, const Ranks& ranks) {
+NearNullSpace NearNullSpace::rigid_motions(std::span<const double> points, int dimension,
+                                           const Ranks& ranks) {
   // For each axis, the largest coordinate and the negative of the smallest.
   std::vector<double> bounds(2 * dimension, -infinity);
   for (std::size_t first = 0; first < points.size(); first += dimension)
@@ -18,7 +19,8 @@ NearNullSpace NearNullSpace::rigid_motions(std::span<const double> points, int d
     }
   ranks.reduce(bounds, Reduction::max);
   double extent = std::numeric_limits<double>::min();
-  for (int axis = 0; axis < dimension; ++axis) extent = std::max(extent, bounds[2 * axis] + bounds[2 * axis + 1]);
+  for (int axis = 0; axis < dimension; ++axis)
+    extent = std::max(extent, bounds[2 * axis] + bounds[2 * axis + 1]);
 
   // Rotations are about the middle, and as large as translations at the rim, whatever the unit of length.
   const int count = dimension * (dimension + 1) / 2;

@@ -45,7 +45,8 @@ void ReplicatedLU::gather(const SquareMatrix& A) {
   upper_.resize(stored);
   inverse_pivots_.resize(n);
   for_each_global_entry(A, [&](Offset i, Offset j, double value) {
-    if (value != 0) (i == j ? inverse_pivots_[i] : i > j ? lower_[origins_[i] + j] : upper_[origins_[j] + i]) = value;
+    if (value != 0)
+      (i == j ? inverse_pivots_[i] : i > j ? lower_[origins_[i] + j] : upper_[origins_[j] + i]) = value;
   });
   for (std::vector<double>* part : {&lower_, &upper_, &inverse_pivots_}) ranks_.reduce(*part, Reduction::sum);
 }

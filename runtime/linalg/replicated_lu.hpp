@@ -21,8 +21,8 @@ class ReplicatedLU : public Preconditioner {
 
   Ranks ranks_;
   Offset first_owned_;
-  /// Row i of L and column i of U reach from first_[i] up to the diagonal, which is left out. Their entry j is
-  /// at origins_[i] + j.
+  /// Row i of L and column i of U reach from first_[i] up to the diagonal, which is left out. Their entry j
+  /// is at origins_[i] + j.
   std::vector<Offset> first_, origins_;
   std::vector<double> lower_, upper_, inverse_pivots_;
 };

@@ -67,7 +67,8 @@ void take_run(const kernel::Entrywise& step, Offset first) {
   }
   vectorised([&] {
     const double a = step.x.factor, b = step.y.factor, c = step.z.factor;
-    const double *const x = run_of(step.x, first), *const y = run_of(step.y, first), *const z = run_of(step.z, first);
+    const double *const x = run_of(step.x, first), *const y = run_of(step.y, first),
+                        *const z = run_of(step.z, first);
     double* const out = step.out + first;
     if (step.divisor) {
       const double* const divisor = step.divisor + first;

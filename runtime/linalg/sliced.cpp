@@ -98,7 +98,8 @@ Sliced<T>::Sliced(std::span<const Index> lengths, int height, int width, const F
 
   const auto starts = starts_.overwrite();
   starts[0] = 0;
-  for (std::size_t s = 1; s < starts.size(); ++s) starts[s] = starts[s - 1] + lengths[rows[(s - 1) * abreast]];
+  for (std::size_t s = 1; s < starts.size(); ++s)
+    starts[s] = starts[s - 1] + lengths[rows[(s - 1) * abreast]];
 
   const int entries = height * width;
   columns_ = Array<Index>(starts.back() * abreast);

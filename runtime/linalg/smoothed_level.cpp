@@ -93,7 +93,9 @@ void SmoothedLevel::apply(In b, Out x) {
   const Chebyshev::Step step = std::bind_front(&State::step, &s);
   // Over this, b is at most the diagonal's root and x about its inverse, both far within a float's range.
   const double most = largest(b, s.roots), size = most > 0 ? most : 1;
-  narrow(1 / size, b, s.b);
+  set(x, b);
+  scatter(0.0, s.transfer.fixed_fine, x);
+  narrow(1 / size, x, s.b);
   s.smoother.smooth_from_zero(step, s.fine, s.b, s.x, s.spare);
   step(s.x, Blend::residual(s.b), s.spare);
 

@@ -7,8 +7,8 @@
 namespace weakform::solver {
 
 /// A level of multigrid in single precision, over a matrix that need not be stored. It smooths with the
-/// diagonal, corrects in a coarser space, and smooths again, for 2 * degree products in all. It is symmetric if
-/// the matrix and what is below are. On fixed dofs it is the identity.
+/// diagonal, corrects in a coarser space, and smooths again, for 2 * degree products in all. It is symmetric
+/// if the matrix and what is below are. On fixed dofs it is the identity.
 class SmoothedLevel : public Preconditioner {
  public:
   /// y = scale A x, with no dof fixed. Both have room for ghosts, and those of x are current.

@@ -23,7 +23,8 @@ class NodalWeights {
         coarse.element().fields().front().basis->tabulate(fine.element().fields().front().basis->points);
     for (std::size_t point = 0; point < weights_.size(); ++point)
       for (int j = 0; j < table.functions; ++j)
-        if (std::abs(table(point, j)) > 1e-12) weights_[point].push_back({j, static_cast<float>(table(point, j))});
+        if (std::abs(table(point, j)) > 1e-12)
+          weights_[point].push_back({j, static_cast<float>(table(point, j))});
     const auto nodes = fine.dofmap().blocks.read();
     for_each_index(std::ssize(nodes), [&](Offset place) { touch(homes_[nodes[place]], place); });
   }

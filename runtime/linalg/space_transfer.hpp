@@ -4,7 +4,8 @@
 
 namespace weakform::solver {
 
-/// Interpolation between two Lagrange or DG spaces of one mesh and shape, of which the finer holds the coarser.
+/// Interpolation between two Lagrange or DG spaces of one mesh and shape, of which the finer holds the
+/// coarser.
 struct SpaceTransfer {
   /// Collective.
   SpaceTransfer(const FunctionSpace& coarse, const FunctionSpace& fine, Positions fixed_fine);

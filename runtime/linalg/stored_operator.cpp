@@ -36,7 +36,8 @@ void multiply_in_place(const SquareMatrix& A, const double* x, double* y) {
     for (Offset i = 0; i < A.halo->owned(); ++i) {
       const BlockRow row{values + Offset{starts[i]} * size * size,
                          columns.subspan(starts[i], starts[i + 1] - starts[i]), size, size};
-      row.multiply<N>([&](Offset j) { return x + j * size; }, [&](int r, double sum) { y[i * size + r] = sum; });
+      row.multiply<N>([&](Offset j) { return x + j * size; },
+                      [&](int r, double sum) { y[i * size + r] = sum; });
     }
   });
 }

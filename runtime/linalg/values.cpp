@@ -34,8 +34,13 @@ kernel::Term data_of(Term term, Memory where) { return {term.factor, data_of(ter
 
 Entrywise entrywise_step(Out out, Entrywise::Formula formula, Term x, Term y, Term z, const Values* divisor) {
   const Memory where = out.place().memory();
-  return {std::ssize(out), formula, data_of(x, where), data_of(y, where), data_of(z, where),
-          data_of(divisor, where), out.array().overwrite(where).data()};
+  return {std::ssize(out),
+          formula,
+          data_of(x, where),
+          data_of(y, where),
+          data_of(z, where),
+          data_of(divisor, where),
+          out.array().overwrite(where).data()};
 }
 
 /// Takes all these steps on one run of entries before going to the next, and gives each reduction's result.
@@ -97,8 +102,14 @@ double reduce_on_device(const device::Module& module, Reduce step) {
 double reduce(Reduce::Formula formula, In x, Term y, const Positions* at = nullptr) {
   const auto& [executor, ranks] = x.place();
   const Memory where = x.place().memory();
-  const Reduce step{at ? std::ssize(*at) : std::ssize(x), formula, data_of(Term(x), where), data_of(y, where), nullptr, data_of(at, where)};
-  const double ours = executor.module() ? reduce_on_device(*executor.module(), step) : sweep_on_host(step.count, {}, {&step, 1})[0];
+  const Reduce step{at ? std::ssize(*at) : std::ssize(x),
+                    formula,
+                    data_of(Term(x), where),
+                    data_of(y, where),
+                    nullptr,
+                    data_of(at, where)};
+  const double ours = executor.module() ? reduce_on_device(*executor.module(), step)
+                                        : sweep_on_host(step.count, {}, {&step, 1})[0];
   return step.sums() ? ranks.sum(ours) : ranks.max(ours);
 }
 
@@ -181,7 +192,8 @@ std::vector<double> update_and_dot(const std::vector<Update>& updates, const std
   }
   std::vector<Reduce> reductions;
   for (const auto& [x, y] : pairs)
-    reductions.push_back({std::ssize(x), Reduce::Formula::dot, data_of(Term(x), where), data_of(Term(y), where), nullptr});
+    reductions.push_back(
+        {std::ssize(x), Reduce::Formula::dot, data_of(Term(x), where), data_of(Term(y), where), nullptr});
 
   std::vector<double> results;
   if (executor.module()) {

@@ -52,8 +52,8 @@ void update_ghosts(const Halo& halo, int width, Array<float>& values, const Exec
   Halo::Transfer transfer = halo.start(width, [&](std::span<double> outgoing) {
     if (outgoing.empty()) return;
     Array<double> packed(outgoing, Memory::host);
-    packer.for_each(kernel::ConvertEntries{std::ssize(outgoing), 1, nullptr, nullptr, values.read(where).data(),
-                                           packed.overwrite(where).data(),
+    packer.for_each(kernel::ConvertEntries{std::ssize(outgoing), 1, nullptr, nullptr,
+                                           values.read(where).data(), packed.overwrite(where).data(),
                                            halo.shared_values(width).read(where).data()});
     static_cast<void>(packed.read());
   });

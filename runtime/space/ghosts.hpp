@@ -17,7 +17,9 @@ class GhostUpdate {
 
   /// Collective. An array that has been started before is left alone.
   void start(const Halo& halo, int width, const Array<double>& values);
-  void start(const DofMap& dofmap, const Array<double>& values) { start(*dofmap.halo, dofmap.block_size, values); }
+  void start(const DofMap& dofmap, const Array<double>& values) {
+    start(*dofmap.halo, dofmap.block_size, values);
+  }
   void start(const Function& function) { start(function.space().dofmap(), function.values()); }
   void finish();
 

@@ -5,7 +5,8 @@ namespace {
 
 /// A tie is strong if -a_ij is more than this times sqrt(a_ii a_jj). So aggregates do not cross a jump.
 constexpr double strong_tie = 0.02;
-/// A thread founds aggregates within a run of this many nodes. The seams between runs are left for one thread.
+/// A thread founds aggregates within a run of this many nodes. The seams between runs are left for one
+/// thread.
 constexpr Index founding_run = 1 << 15;
 
 /// While they grow, aggregates are named for the nodes that founded them.
@@ -62,11 +63,12 @@ class Aggregator {
  private:
   /// That of a node with itself is negative.
   [[nodiscard]] double tie(Index i, const SparseRow<double>& row, Index k) const {
-    return -A_.trace(row, k, scaling_.leading) * scaling_.weights[i] * std::abs(scaling_.weights[row.columns[k]]);
+    return -A_.trace(row, k, scaling_.leading) * scaling_.weights[i] *
+           std::abs(scaling_.weights[row.columns[k]]);
   }
 
-  /// A node whose strong neighbours on this rank are all free founds an aggregate with them. It says whether it
-  /// could decide that from the nodes between `first` and `last`.
+  /// A node whose strong neighbours on this rank are all free founds an aggregate with them. It says whether
+  /// it could decide that from the nodes between `first` and `last`.
   bool try_to_found(Index i, Index first, Index last) {
     if (founders_[i] >= 0) return true;
     const SparseRow<double> row = A_[i];

@@ -47,8 +47,8 @@ auto transposed(const T* block, Offset stride) {
   return [=](int r, int c) -> double { return block[c * stride + r]; };
 }
 
-/// to += a b, where `a(r, k)` is m by k, and b is k by n with its rows `stride` apart. It takes the columns from
-/// `First` on.
+/// to += a b, where `a(r, k)` is m by k, and b is k by n with its rows `stride` apart. It takes the columns
+/// from `First` on.
 template <int First = 0, int M, int K, int N, class Entries, class T>
 void add_product(Size<M> m, Size<K> k, Size<N> n, double* to, Entries a, const T* b, Offset stride) {
   constexpr int lanes = N - First >= 4 ? 4 : N - First >= 2 ? 2 : 1;

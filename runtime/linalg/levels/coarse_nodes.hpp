@@ -17,7 +17,9 @@ class CoarseNodes {
   [[nodiscard]] Index owned() const { return owned_; }
   [[nodiscard]] Index size() const { return owned_ + static_cast<Index>(ghosts_.size()); }
   /// Collective.
-  [[nodiscard]] std::shared_ptr<const Halo> halo() const { return std::make_shared<Halo>(ranks_, owned_, ghosts_); }
+  [[nodiscard]] std::shared_ptr<const Halo> halo() const {
+    return std::make_shared<Halo>(ranks_, owned_, ghosts_);
+  }
 
   /// Its number here, which may be new.
   Index local(Remote node) {

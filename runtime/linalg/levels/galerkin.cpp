@@ -13,7 +13,13 @@ template <int B, int C>
 class CoarseRows {
  public:
   CoarseRows(Size<B> b, Size<C> c, const LevelMatrix& A, const Prolongator& P, const ReceivedRows& received)
-      : b_(b), c_(c), A_(A), P_(P), received_(received), half_(A.local(), b * c), whole_(P.nodes.size(), c * c) {}
+      : b_(b),
+        c_(c),
+        A_(A),
+        P_(P),
+        received_(received),
+        half_(A.local(), b * c),
+        whole_(P.nodes.size(), c * c) {}
 
   SparseRow<double> operator()(Index node, RowStore& store) {
     whole_.make_room(1);
@@ -27,7 +33,8 @@ class CoarseRows {
     auto* const values = store.take<double>(Offset{size} * c_ * c_);
     for (Index k = 0; k < size; ++k) {
       columns[k] = whole_.column(k);
-      for (Offset r = 0; r < c_; ++r) std::copy_n(whole_.block(k) + r * c_, int{c_}, values + (r * size + k) * c_);
+      for (Offset r = 0; r < c_; ++r)
+        std::copy_n(whole_.block(k) + r * c_, int{c_}, values + (r * size + k) * c_);
     }
     half_.clear();
     whole_.clear();

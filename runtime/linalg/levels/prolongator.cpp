@@ -11,7 +11,8 @@ constexpr double prolongator_damping = 1.5;
 constexpr double prolongator_truncation = 0.1;
 
 /// On a small aggregate the near-null vectors are all but parallel. Its unknowns are their combinations by a
-/// unit upper triangular matrix, which makes them orthogonal there: translations, and rotations about its middle.
+/// unit upper triangular matrix, which makes them orthogonal there: translations, and rotations about its
+/// middle.
 struct LocalBases {
   /// That matrix for each aggregate, with a column of zeros for a vector that adds nothing.
   Unset<double> combinations;
@@ -92,8 +93,8 @@ struct SmoothingInputs {
   const double *modes, *combinations;
 };
 
-/// Makes rows of P. Until their last step, blocks multiply the near-null vectors themselves and no local basis,
-/// so one can be added to another without changing what the row reproduces.
+/// Makes rows of P. Until their last step, blocks multiply the near-null vectors themselves and no local
+/// basis, so one can be added to another without changing what the row reproduces.
 template <int B, int C>
 class SmoothedRows {
  public:
@@ -131,15 +132,16 @@ class SmoothedRows {
     const double* const W = in_.factors + i * b_ * b_;
     auto jacobi = zero_block(b_, b_);
     add_product(
-        b_, b_, b_, jacobi.data(), [&](int r, int k) { return -in_.step * in_.signs[i * b_ + k] * W[k * b_ + r]; },
-        W, b_);
+        b_, b_, b_, jacobi.data(),
+        [&](int r, int k) { return -in_.step * in_.signs[i * b_ + k] * W[k * b_ + r]; }, W, b_);
     for (Index slot = 0; slot < sums_.size(); ++slot) {
       auto block = zero_block(b_, c_);
       add_product(b_, b_, c_, block.data(), entries_of(jacobi.data(), b_), sums_.block(slot), c_);
       const double own = sums_.column(slot) == in_.aggregate_of[i] ? 1 : 0;
       for (int r = 0; r < b_; ++r) {
         const double is_free = in_.scaling.isolated[i * b_ + r] ? 0 : 1;
-        for (int e = r * c_; e < (r + 1) * c_; ++e) sums_.block(slot)[e] = is_free * (block[e] + own * modes_at(i)[e]);
+        for (int e = r * c_; e < (r + 1) * c_; ++e)
+          sums_.block(slot)[e] = is_free * (block[e] + own * modes_at(i)[e]);
       }
     }
   }
@@ -195,7 +197,8 @@ void fetch_ghost_rows(Prolongator& P, const Halo& fine) {
   requests = ranks.deliver(std::move(requests));
   CoarseNodes::Parcels parcels(ranks.size());
   for (int rank = 0; rank < ranks.size(); ++rank)
-    for (const auto [row, label] : requests[rank]) P.nodes.pack(label, P[row], P.height * P.width, parcels[rank]);
+    for (const auto [row, label] : requests[rank])
+      P.nodes.pack(label, P[row], P.height * P.width, parcels[rank]);
   P.nodes.deliver<float>(std::move(parcels), P.height * P.width, P.stores.emplace_back(),
                          [&](Index ghost, const SparseRow<float>& row) { P.rows[ghost] = row; });
 }
@@ -222,8 +225,13 @@ Prolongator make_prolongator(const LevelMatrix& A, const Scaling& scaling, doubl
   const Unset<Index> aggregate_of = aggregates_with_ghosts(aggregates, *A.halo, P.nodes);
   LocalBases bases = local_bases(aggregates, modes, scaling, *P.nodes.halo());
 
-  const SmoothingInputs inputs{A, scaling, scaling.factors.read().data(), scaling.signs.read().data(),
-                               prolongator_damping / largest, aggregate_of.data(), modes.values.data(),
+  const SmoothingInputs inputs{A,
+                               scaling,
+                               scaling.factors.read().data(),
+                               scaling.signs.read().data(),
+                               prolongator_damping / largest,
+                               aggregate_of.data(),
+                               modes.values.data(),
                                bases.combinations.data()};
   with_sizes(P.height, P.width, [&](auto b, auto c) {
     P.make(0, A.owned(), 512, [&] { return SmoothedRows(b, c, inputs, P.nodes.size()); });

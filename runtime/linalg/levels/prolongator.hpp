@@ -6,8 +6,8 @@
 
 namespace weakform::solver::levels {
 
-/// The coarse basis functions, as the columns of a matrix P with rows for the fine ghosts too. They are rounded
-/// to single precision before the coarse matrix is made, so that it is theirs exactly.
+/// The coarse basis functions, as the columns of a matrix P with rows for the fine ghosts too. They are
+/// rounded to single precision before the coarse matrix is made, so that it is theirs exactly.
 struct Prolongator : SparseRows<float> {
   /// A block of P.
   struct Entry {

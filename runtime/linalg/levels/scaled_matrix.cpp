@@ -1,6 +1,7 @@
 #include <weakform/runtime/linalg/levels/scaled_matrix.hpp>
 
 #include <weakform/runtime/linalg/levels/blocks.hpp>
+#include <weakform/runtime/linalg/stored_operator.hpp>
 
 namespace weakform::solver::levels {
 namespace {
@@ -60,6 +61,20 @@ Spectrum ScaledMatrix::spectrum(int lanczos_steps) const {
     widen(1, product, y);
   };
   return estimate_spectrum(multiply, Values(layout_.owned_size(), layout_.place()), lanczos_steps);
+}
+
+Spectrum scaled_spectrum(const SquareMatrix& A, const Scaling& scaling, int lanczos_steps) {
+  const Place host{Executor(), A.halo->ranks()};
+  const StoredOperator product(A, host);
+  Values unscaled(A.owned_size(), host);
+  Floats scaled(unscaled.size());
+  const auto multiply = [&](In x, Out y) {
+    narrow(1, x, scaled);
+    scaling.widen(1, scaled, unscaled);
+    product.multiply(unscaled, y);
+    widen(scaling.narrow(y, scaled), scaled, y);
+  };
+  return estimate_spectrum(multiply, unscaled, lanczos_steps);
 }
 
 SquareMatrix scaled_copy(const LevelMatrix& A, const Scaling& scaling) {

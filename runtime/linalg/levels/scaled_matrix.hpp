@@ -21,7 +21,10 @@ class ScaledMatrix {
   Sliced<float> entries_;
 };
 
-/// The same in double precision, with ascending columns, and ones on the diagonal where it would be zero.
+/// What a ScaledMatrix would show of its spectrum, found on the host without storing one. Collective.
+Spectrum scaled_spectrum(const SquareMatrix& A, const Scaling& scaling, int lanczos_steps);
+
+/// S W A W^T in double precision, with ascending columns, and ones on the diagonal where it would be zero.
 SquareMatrix scaled_copy(const LevelMatrix& A, const Scaling& scaling);
 
 }  // namespace weakform::solver::levels

@@ -24,7 +24,8 @@ Unset<double> inverses_of(std::span<const double> blocks, Offset n) {
 }
 
 template <int B, int C>
-ScaledTransfer scale_blocks(Size<B> b, Size<C> c, const Prolongator& P, const Scaling& fine, const Scaling& coarse) {
+ScaledTransfer scale_blocks(Size<B> b, Size<C> c, const Prolongator& P, const Scaling& fine,
+                            const Scaling& coarse) {
   using Places = std::span<const Sliced<float>::Row>;
   const Unset<double> L = inverses_of(fine.factors.read(), b);
   const double* const W = coarse.factors.read().data();
@@ -61,7 +62,8 @@ ScaledTransfer scale_blocks(Size<B> b, Size<C> c, const Prolongator& P, const Sc
   };
   Unset<Index> in_rows(fine.signs.size() / b), in_columns(P.nodes.owned());
   for_each_index(std::ssize(in_rows), [&](Index i) { in_rows[i] = P[i].size; });
-  for_each_index(std::ssize(in_columns), [&](Index j) { in_columns[j] = static_cast<Index>(P.column(j).size()); });
+  for_each_index(std::ssize(in_columns),
+                 [&](Index j) { in_columns[j] = static_cast<Index>(P.column(j).size()); });
   return {{in_rows, b, c, fill_rows}, {in_columns, c, b, fill_columns}};
 }
 

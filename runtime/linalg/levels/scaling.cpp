@@ -72,7 +72,9 @@ Scaling::Scaling(const LevelMatrix& A, int leading)
     for (int r = 0; r < n; ++r) roots[i * n + r] = 1 / W[r * n + r];
   };
   const auto scale_all = [&](auto n) { for_each_index(A.owned(), [&](Offset i) { scale_node(n, i); }); };
-  block_size == 1 ? scale_all(Size<1>{}) : block_size == 3 ? scale_all(Size<3>{}) : scale_all(Size<0>{block_size});
+  block_size == 1   ? scale_all(Size<1>{})
+  : block_size == 3 ? scale_all(Size<3>{})
+                    : scale_all(Size<0>{block_size});
   A.halo->update(all_factors, block_size * block_size);
   A.halo->update(weights);
 }

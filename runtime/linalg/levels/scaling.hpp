@@ -9,7 +9,8 @@ namespace weakform::solver::levels {
 /// identity. So a level has no units, whatever its matrix had, and needs no diagonal of its own.
 ///
 /// That diagonal is each node's block, enlarged by the magnitudes in the rest of its row, which bounds the
-/// eigenvalues of a scalar matrix by one. It is inverse(W) S inverse(W^T), with W lower triangular and S signs.
+/// eigenvalues of a scalar matrix by one. It is inverse(W) S inverse(W^T), with W lower triangular and S
+/// signs.
 class Scaling {
  public:
   /// Nodes are compared by the traces of their `leading` components, which for a displacement leave out the
@@ -27,7 +28,8 @@ class Scaling {
   Array<signed char> signs;
   /// For each owned dof, whether it is fixed: its row has nothing but a diagonal entry, in any unit.
   Unset<unsigned char> isolated;
-  /// For each node, ghosts too, the trace of its block to the power -1/2, with the trace's sign. It may be zero.
+  /// For each node, ghosts too, the trace of its block to the power -1/2, with the trace's sign. It may be
+  /// zero.
   Unset<double> weights;
 
  private:

@@ -1,5 +1,5 @@
-// The matrices from which levels are built. Their rows are made one by one on all threads, and stay where they
-// were made.
+// The matrices from which levels are built. Their rows are made one by one on all threads, and stay where
+// they were made.
 #pragma once
 
 #include <exception>
@@ -51,7 +51,8 @@ struct SparseRows {
 
   const SparseRow<T>& operator[](Index i) const { return rows[i]; }
 
-  /// Sets each row from `first` up to `last` to `maker(i, store)`. Each thread has a `make_maker()` of its own.
+  /// Sets each row from `first` up to `last` to `maker(i, store)`. Each thread has a `make_maker()` of its
+  /// own.
   template <class MakeMaker>
   void make(Index first, Index last, Index rows_at_a_time, MakeMaker make_maker) {
     std::exception_ptr failure;

@@ -5,8 +5,8 @@
 
 #include <functional>
 
-#include <weakform/runtime/solve/place.hpp>
 #include <weakform/runtime/solve/petsc/scope.hpp>
+#include <weakform/runtime/solve/place.hpp>
 
 namespace weakform::solver::petsc {
 

@@ -1,3 +1,5 @@
+#include <weakform/runtime/linalg/chebyshev_jacobi.hpp>
+#include <weakform/runtime/linalg/incomplete_lu.hpp>
 #include <weakform/runtime/linalg/replicated_lu.hpp>
 
 #include "support.hpp"
@@ -19,7 +21,8 @@ int beam_iterations(int dimension, double unit, const Executor& executor = {}) {
   const Mesh mesh = dimension == 2 ? RectangleMesh({0, 0}, {20 * unit, unit}, {200, 10})
                                    : BoxMesh({0, 0, 0}, {8 * unit, unit, unit}, {48, 6, 6});
   const FunctionSpace V(mesh, "Lagrange", 1, {dimension});
-  return System(V, elasticity(V), held_on_the_left(V)).aggregation_iterations(NearNullSpace::rigid_motions(V), executor);
+  return System(V, elasticity(V), held_on_the_left(V))
+      .aggregation_iterations(NearNullSpace::rigid_motions(V), executor);
 }
 
 }  // namespace
@@ -57,7 +60,9 @@ TEST_CASE("a node may have some of its components fixed", "[ranks]") {
   const Conditions rollers{DirichletBC(V.sub(0), 0.0, [](const Point& x) { return x[0] == 0; }),
                            DirichletBC(V.sub(1), 0.0, [](const Point& x) { return x[1] == 0; })};
   const Constant stiffness(V.mesh(), GENERATE(1e-12, 2e11));
-  CHECK(System(V, stiffness * elasticity(V), rollers).aggregation_iterations(NearNullSpace::rigid_motions(V)) <= 20);
+  CHECK(
+      System(V, stiffness * elasticity(V), rollers).aggregation_iterations(NearNullSpace::rigid_motions(V)) <=
+      20);
 }
 
 TEST_CASE("aggregation takes any block size, and given near-null vectors", "[ranks]") {
@@ -68,9 +73,11 @@ TEST_CASE("aggregation takes any block size, and given near-null vectors", "[ran
   // The third depends on the others.
   std::vector<Values> vectors;
   for (const auto& [offset, slope] : {std::pair(1.0, 0.0), std::pair(0.0, 1.0), std::pair(2.0, 3.0)})
-    vectors.emplace_back(V, Function(V).interpolate([=](const Point& x) { return offset + slope * x[0]; }).values(),
-                         Place{{}, mesh.ranks()});
-  CHECK(System(V, diffusion(V), held_on_the_left(V)).aggregation_iterations(NearNullSpace::of(vectors)) <= 14);
+    vectors.emplace_back(
+        V, Function(V).interpolate([=](const Point& x) { return offset + slope * x[0]; }).values(),
+        Place{{}, mesh.ranks()});
+  CHECK(System(V, diffusion(V), held_on_the_left(V)).aggregation_iterations(NearNullSpace::of(vectors)) <=
+        14);
 }
 
 TEST_CASE("aggregation finds the level of a conductor that floats in an insulator", "[ranks]") {
@@ -83,7 +90,9 @@ TEST_CASE("aggregation finds the level of a conductor that floats in an insulato
   const StoredOperator A(system.A, host_of(system.A));
 
   // A flux of 2e-11 through the right side raises the conductor to 1.
-  Values r(V, assemble_vector(Constant(mesh, 4e-11) * conditional(gt(k, 0.5), 1.0, 0.0) * TestFunction(V) * dx).values(),
+  Values r(V,
+           assemble_vector(Constant(mesh, 4e-11) * conditional(gt(k, 0.5), 1.0, 0.0) * TestFunction(V) * dx)
+               .values(),
            host_of(system.A));
   Values x = zeros_like(r), z = zeros_like(r), direction = zeros_like(r), image = zeros_like(r);
   double curvature = 1;
@@ -102,7 +111,8 @@ TEST_CASE("aggregation finds the level of a conductor that floats in an insulato
 TEST_CASE("aggregation solves a singular system up to its null space", "[ranks]") {
   const FunctionSpace V(UnitSquareMesh(50, 50), "Lagrange", 1, {2});
   const SquareMatrix A = assemble_matrix(elasticity(V));
-  SmoothedAggregation M(A, host_of(A), {.near_null_space = NearNullSpace::rigid_motions(V), .singular = true});
+  SmoothedAggregation M(A, host_of(A),
+                        {.near_null_space = NearNullSpace::rigid_motions(V), .singular = true});
   const Solved solved = solve_with(M, A, host_of(A));
   CHECK(solved.iterations <= 20);
   CHECK(solved.error < 10);
@@ -138,6 +148,27 @@ TEST_CASE("the caller's solver takes a level of the size that it asks for", "[ra
   CHECK(system.iterations(M) <= system.aggregation_iterations());
 }
 
+TEST_CASE("a rank may own nothing", "[ranks]") {
+  const Ranks ranks = Ranks::world();
+  const Index n = ranks.rank() == ranks.size() - 1 ? 3000 : 0;
+  std::vector<Index> starts{0}, columns;
+  std::vector<double> values;
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = std::max(i - 1, 0); j <= std::min(i + 1, n - 1); ++j) {
+      columns.push_back(j);
+      values.push_back(j == i ? 2.01 : -1);
+    }
+    starts.push_back(static_cast<Index>(columns.size()));
+  }
+  const SquareMatrix A({Positions(starts), Positions(columns), Array<double>(values)},
+                       std::make_shared<Halo>(ranks, n));
+  SmoothedAggregation levels(A, host_of(A));
+  ChebyshevJacobi polynomial(A, host_of(A));
+  IncompleteLU factors(A);
+  for (Preconditioner* M : std::array<Preconditioner*, 3>{&levels, &polynomial, &factors})
+    CHECK(solve_with(*M, A, host_of(A)).error < 1e-7);
+}
+
 TEST_CASE("refreshed levels follow the values", "[ranks]") {
   const FunctionSpace V(UnitSquareMesh(60, 60), "Lagrange", 1);
   const auto system_with = [&](double k) { return System(V, diffusion(V, k, 1), held_on_the_left(V)); };
@@ -163,6 +194,7 @@ TEST_CASE("no bit of aggregation depends on the number of threads") {
 
 TEST_CASE("aggregation takes as many iterations on the device", "[ranks]") {
   const System system = poisson(70);
-  CHECK(std::abs(system.aggregation_iterations({}, device_executor()) - system.aggregation_iterations()) <= 2);
+  CHECK(std::abs(system.aggregation_iterations({}, device_executor()) - system.aggregation_iterations()) <=
+        2);
   CHECK(std::abs(beam_iterations(2, 1, device_executor()) - beam_iterations(2, 1)) <= 2);
 }

@@ -11,7 +11,8 @@ TEST_CASE("fused updates and dots are those of a plain loop") {
   Values x = irregular(size, place), y = unset_like(x), z = unset_like(x);
   set_larger(y, x, 0.5);
   const std::vector<double> first(x.read().begin(), x.read().end());
-  const auto sums = update_and_dot({{x, {{2, x}, y, 3.0, {-0.5, y}, {4, y}, 1.0}}, {z, {{-1, x}}}}, {{x, y}, {z, z}});
+  const auto sums =
+      update_and_dot({{x, {{2, x}, y, 3.0, {-0.5, y}, {4, y}, 1.0}}, {z, {{-1, x}}}}, {{x, y}, {z, z}});
 
   double xy = 0, zz = 0, error = 0;
   for (std::size_t k = 0; k < size; ++k) {
@@ -40,8 +41,8 @@ TEST_CASE("the size of a field is that of its own entries") {
 
 TEST_CASE("a sliced product is the sum over the blocks of each row") {
   const Executor executor = GENERATE(false, true) ? device_executor() : Executor();
-  const auto [height, width] =
-      GENERATE(std::pair(1, 1), std::pair(2, 3), std::pair(3, 3), std::pair(3, 6), std::pair(6, 3), std::pair(5, 4));
+  const auto [height, width] = GENERATE(std::pair(1, 1), std::pair(2, 3), std::pair(3, 3), std::pair(3, 6),
+                                        std::pair(6, 3), std::pair(5, 4));
   constexpr Index num_rows = 301, num_columns = 40;
   // Small whole numbers, so that every sum is exact.
   std::mt19937 random(7);
@@ -80,7 +81,8 @@ TEST_CASE("a stored operator is its matrix", "[ranks]") {
 TEST_CASE("Lanczos's method brackets the eigenvalues of a diagonal matrix") {
   Values inverses(1000, Place{});
   for (int k = 0; double& inverse : inverses.array().overwrite()) inverse = 1 / (1 + 9.0 * k++ / 999);
-  const Spectrum spectrum = estimate_spectrum([&](In x, Out y) { set_quotient(y, x, 0.0, inverses); }, inverses, 12);
+  const Spectrum spectrum =
+      estimate_spectrum([&](In x, Out y) { set_quotient(y, x, 0.0, inverses); }, inverses, 12);
   CHECK((spectrum.smallest >= 1 && spectrum.smallest < 1.2));
   CHECK((spectrum.largest >= 10 && spectrum.largest < 11));
 }

@@ -23,7 +23,8 @@ std::shared_ptr<Preconditioner> levels_in_the_degree(const FunctionSpace& V, dou
     multiply(A.rows, wide, result);
     narrow(*scale, result, y);
   };
-  auto level = std::make_shared<SmoothedLevel>(product, std::move(transfer), levels_in_the_degree(coarse, k, place), place);
+  auto level = std::make_shared<SmoothedLevel>(product, std::move(transfer),
+                                               levels_in_the_degree(coarse, k, place), place);
   const Values diagonal(V, make_operator(diffusion(V, k)).diagonal().values(), place);
   *scale = level->scale_for(diagonal);
   level->update(diagonal, *scale);
@@ -34,8 +35,9 @@ System transport(int cells, double unit) {
   const Mesh mesh = UnitSquareMesh(cells, cells);
   const FunctionSpace V(mesh, "Lagrange", 1);
   const Expr u = TrialFunction(V), v = TestFunction(V), wind = as_vector({Expr(1.0), Expr(0.5)});
-  const Form a = Constant(mesh, unit) * dot(wind, grad(u)) * (v + CellDiameter(mesh) / 2 * dot(wind, grad(v))) * dx +
-                 diffusion(V, 1e-3 * unit);
+  const Form a =
+      Constant(mesh, unit) * dot(wind, grad(u)) * (v + CellDiameter(mesh) / 2 * dot(wind, grad(v))) * dx +
+      diffusion(V, 1e-3 * unit);
   return {V, a, {DirichletBC(V, 0.0, [](const Point& x) { return x[0] == 0 || x[1] == 0; })}};
 }
 
@@ -75,7 +77,9 @@ TEST_CASE("multigrid in the degree is symmetric, and as fast in any unit and on 
   CHECK(iterations <= 14);
 
   for (const double k : {1e-60, -1e60})
-    CHECK(std::abs(System(V, diffusion(V, k), held_on_the_left(V)).iterations(*levels_in_the_degree(V, k, host)) - iterations) <= 1);
+    CHECK(std::abs(
+              System(V, diffusion(V, k), held_on_the_left(V)).iterations(*levels_in_the_degree(V, k, host)) -
+              iterations) <= 1);
   const Place device{device_executor(), host.ranks};
   CHECK(std::abs(system.iterations(*levels_in_the_degree(V, 1, device), device.executor) - iterations) <= 2);
 }

@@ -31,7 +31,8 @@ inline Place host_of(const SquareMatrix& A) { return {Executor(), A.halo->ranks(
 
 inline Executor device_executor() {
   const Alone alone;
-  return place_of(compile(diffusion(FunctionSpace(UnitSquareMesh(1, 1), "Lagrange", 1))), {.backend = Backend::cuda})
+  return place_of(compile(diffusion(FunctionSpace(UnitSquareMesh(1, 1), "Lagrange", 1))),
+                  {.backend = Backend::cuda})
       .executor;
 }
 
@@ -55,8 +56,8 @@ struct Solved {
   Values x;
 };
 
-/// Solves for a known answer, which is smooth plus rough and zero where it is fixed, by conjugate residuals with
-/// full orthogonalisation. That asks neither symmetry nor linearity of the preconditioner.
+/// Solves for a known answer, which is smooth plus rough and zero where it is fixed, by conjugate residuals
+/// with full orthogonalisation. That asks neither symmetry nor linearity of the preconditioner.
 inline Solved solve_with(Preconditioner& M, const SquareMatrix& A, const Place& place,
                          std::span<const Index> fixed = {}) {
   const StoredOperator product(A, place);
