@@ -64,25 +64,29 @@ struct ConvertEntries {
   const signed char* signs = nullptr;
   int block_size = 1;
 
-  /// Step k takes node k, and `size` is the block size.
-  WEAKFORM_KERNEL void narrow(Offset k, int size) const {
-    for (int r = 0; r < size; ++r) {
+  /// With blocks, step k takes node k.
+  WEAKFORM_KERNEL void narrow(Offset k) const {
+    const int size = block_size;
+    WEAKFORM_ROLLED for (int r = 0; r < size; ++r) {
       double sum = 0;
-      for (int c = 0; c <= r; ++c) sum += blocks[(k * size + r) * size + c] * from_doubles[k * size + c];
+      WEAKFORM_ROLLED for (int c = 0; c <= r; ++c) sum +=
+          blocks[(k * size + r) * size + c] * from_doubles[k * size + c];
       to_floats[k * size + r] = static_cast<float>(factor * signs[k * size + r] * sum);
     }
   }
-  WEAKFORM_KERNEL void widen(Offset k, int size) const {
-    for (int c = 0; c < size; ++c) {
+  WEAKFORM_KERNEL void widen(Offset k) const {
+    const int size = block_size;
+    WEAKFORM_ROLLED for (int c = 0; c < size; ++c) {
       double sum = 0;
-      for (int r = c; r < size; ++r) sum += blocks[(k * size + r) * size + c] * from_floats[k * size + r];
+      WEAKFORM_ROLLED for (int r = c; r < size; ++r) sum +=
+          blocks[(k * size + r) * size + c] * from_floats[k * size + r];
       to_doubles[k * size + c] = factor * sum;
     }
   }
 
   WEAKFORM_KERNEL void operator()(Offset k) const {
     if (blocks) {
-      to_floats ? narrow(k, block_size) : widen(k, block_size);
+      to_floats ? narrow(k) : widen(k);
     } else if (to_floats) {
       to_floats[k] = static_cast<float>(factor * from_doubles[k]);
     } else {

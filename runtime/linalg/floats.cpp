@@ -88,24 +88,24 @@ void convert(const kernel::ConvertEntries& step, const Executor& executor) {
 #pragma omp parallel for schedule(static) if (step.count > 4 * share)
   for (Offset first = 0; first < step.count; first += share) {
     vectorised([step, first] {
+      const Offset last = std::min(step.count, first + share);
       const auto each = [&](auto take) {
 #pragma omp simd
-        for (Offset k = first; k < std::min(step.count, first + share); ++k) take(k);
+        for (Offset k = first; k < last; ++k) take(k);
       };
-      const auto each_block = [&](int size) {
-        step.to_floats ? each([&](Offset k) { step.narrow(k, size); })
-                       : each([&](Offset k) { step.widen(k, size); });
-      };
-      if (!step.blocks && step.to_floats) {
-        each([&](Offset k) { step.to_floats[k] = static_cast<float>(step.factor * step.from_doubles[k]); });
-      } else if (!step.blocks && !step.from_at) {
-        each([&](Offset k) { step.to_doubles[k] = step.factor * step.from_floats[k]; });
-      } else if (step.blocks && step.block_size == 1) {
-        each_block(1);
-      } else if (step.blocks && step.block_size == 3) {
-        each_block(3);
+      const double factor = step.factor, *const scales = step.blocks;
+      if (step.from_at || step.block_size > 1) {
+        for (Offset k = first; k < last; ++k) step(k);
+      } else if (step.to_floats) {
+        const auto narrow = [&](Offset k, double by) {
+          step.to_floats[k] = static_cast<float>(by * step.from_doubles[k]);
+        };
+        scales ? each([&](Offset k) { narrow(k, factor * step.signs[k] * scales[k]); })
+               : each([&](Offset k) { narrow(k, factor); });
       } else {
-        each(step);
+        const auto widen = [&](Offset k, double by) { step.to_doubles[k] = by * step.from_floats[k]; };
+        scales ? each([&](Offset k) { widen(k, factor * scales[k]); })
+               : each([&](Offset k) { widen(k, factor); });
       }
     });
   }

@@ -67,14 +67,28 @@ class Aggregator {
            std::abs(scaling_.weights[row.columns[k]]);
   }
 
+  /// A stretched quadrilateral or hexahedron pulls across its length and pushes along it. It ties opposite
+  /// corners by the product of the two, which only cancels the push, and must count as weak.
+  [[nodiscard]] double least_strong(Index i, const SparseRow<double>& row) const {
+    constexpr double margin = 2.2, most = 0.45;
+    double pull = 0, push = 0;
+    for (Index k = 0; k < row.size; ++k) {
+      const double strength = row.columns[k] == i ? 0 : tie(i, row, k);
+      pull = std::max(pull, strength);
+      push = std::max(push, -strength);
+    }
+    return std::max(strong_tie, std::min(margin * push, most) * pull);
+  }
+
   /// A node whose strong neighbours on this rank are all free founds an aggregate with them. It says whether
   /// it could decide that from the nodes between `first` and `last`.
   bool try_to_found(Index i, Index first, Index last) {
     if (founders_[i] >= 0) return true;
     const SparseRow<double> row = A_[i];
+    const double strong = least_strong(i, row);
     bool is_tied = false;
     for (Index k = 0; k < row.size; ++k) {
-      if (!(tie(i, row, k) > strong_tie)) continue;
+      if (!(tie(i, row, k) > strong)) continue;
       is_tied = true;
       const Index j = row.columns[k];
       if (j >= A_.owned()) continue;
@@ -84,7 +98,7 @@ class Aggregator {
     if (!is_tied) return true;
     founders_[i] = i;
     for (Index k = 0; k < row.size; ++k)
-      if (row.columns[k] < A_.owned() && tie(i, row, k) > strong_tie) founders_[row.columns[k]] = i;
+      if (row.columns[k] < A_.owned() && tie(i, row, k) > strong) founders_[row.columns[k]] = i;
     return true;
   }
 

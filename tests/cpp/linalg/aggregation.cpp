@@ -48,6 +48,12 @@ TEST_CASE("aggregation minds neither the unit nor the sign of a matrix", "[ranks
   CHECK(std::abs(poisson(40, k).aggregation_iterations() - poisson(40).aggregation_iterations()) <= 1);
 }
 
+TEST_CASE("aggregates follow stretched cells", "[ranks]") {
+  const Mesh mesh = RectangleMesh({0, 0}, {1, 0.01}, {80, 80}, GENERATE(Cell::triangle, Cell::quadrilateral));
+  const FunctionSpace V(mesh, "Lagrange", 1);
+  CHECK(System(V, diffusion(V), held_on_the_left(V)).aggregation_iterations() <= 30);
+}
+
 TEST_CASE("rigid motions carry a beam's bending, in any unit of length", "[ranks]") {
   const int dimension = GENERATE(2, 3);
   const int iterations = beam_iterations(dimension, 1);
