@@ -31,6 +31,7 @@ class SliceSums {
 
  private:
   static constexpr int abreast = kernel::rows_abreast, lanes = 32 / sizeof(T), parts = abreast / lanes;
+  static constexpr int values_ahead = 96 * lanes;
   using Lanes = Register<T, lanes>;
 
   template <std::size_t... lane>
@@ -40,7 +41,7 @@ class SliceSums {
 #pragma GCC unroll 6
     for (int r = 0; r < Height; ++r) {
       const T* const entries = values + r * width * abreast + part * lanes;
-      if (part == 0) __builtin_prefetch(entries + 3072 / sizeof(T));
+      if (part == 0) __builtin_prefetch(entries + values_ahead);
       sums_[r][part] += Lanes::at(entries) * gathered;
     }
   }

@@ -45,47 +45,58 @@ class NodalWeights {
   Unset<Offset> homes_;
 };
 
-/// Rows of nodes, each of which stands for a row of each component.
-class NodeRows {
+/// The same weights by owned coarse node.
+class TransposedWeights {
  public:
-  /// `each_entry(use)` calls `use(row, column, value)` for each entry.
-  template <class EachEntry>
-  NodeRows(Index num_rows, EachEntry each_entry) : starts_(num_rows + 2) {
-    each_entry([&](Index row, Index, float) { ++starts_[row + 2]; });
+  TransposedWeights(const NodalWeights& weights, Index num_fine, Index num_coarse) : starts_(num_coarse + 2) {
+    const auto each_entry = [&](auto use) {
+      for (Index i = 0; i < num_fine; ++i)
+        weights.at(i, [&](Index j, float value) {
+          if (j < num_coarse) use(j, Entry{i, value});
+        });
+    };
+    each_entry([&](Index j, Entry) { ++starts_[j + 2]; });
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     entries_.resize(starts_.back());
-    each_entry([&](Index row, Index column, float value) { entries_[starts_[row + 1]++] = {column, value}; });
-    starts_.pop_back();
+    each_entry([&](Index j, Entry entry) { entries_[starts_[j + 1]++] = entry; });
   }
 
-  /// With the entries for which `keeps(row, column)`, both of which are dofs.
-  template <class Keeps>
-  [[nodiscard]] Sliced<float> for_components(int components, Keeps keeps) const {
-    const auto in_row = [&](Index dof, auto use) {
-      const Index node = dof / components, component = dof % components;
-      for (Offset k = starts_[node]; k < starts_[node + 1]; ++k)
-        if (const Index column = entries_[k].column * components + component; keeps(dof, column))
-          use(column, entries_[k].value);
-    };
-    Unset<Index> lengths = filled<Index>((std::ssize(starts_) - 1) * components, 0);
-    for_each_index(std::ssize(lengths), [&](Index i) { in_row(i, [&](Index, float) { ++lengths[i]; }); });
-    return {lengths, 1, 1, [&](Index i, std::span<const Sliced<float>::Row> rows) {
-              for (const auto& row : rows)
-                in_row(i++, [&, k = 0](Index column, float value) mutable {
-                  row.column(k) = column;
-                  row.value(k++, 0) = value;
-                });
-            }};
+  /// Calls `use(fine node, value)`.
+  template <class Use>
+  void at(Index node, Use use) const {
+    for (Offset k = starts_[node]; k < starts_[node + 1]; ++k) use(entries_[k].node, entries_[k].value);
   }
 
  private:
   struct Entry {
-    Index column;
+    Index node;
     float value;
   };
   std::vector<Offset> starts_;
   Unset<Entry> entries_;
 };
+
+/// Repeats the weights for each component, with the entries for which `keeps(row, column)`.
+template <class Weights, class Keeps>
+Sliced<float> matrix_of_weights(const Weights& weights, const DofMap& rows_of, Keeps keeps) {
+  const auto in_row = [&, components = rows_of.block_size](Index dof, auto use) {
+    weights.at(dof / components, [&](Index node, float value) {
+      if (const Index column = node * components + dof % components; keeps(dof, column)) use(column, value);
+    });
+  };
+  Unset<Index> lengths = filled<Index>(rows_of.owned_size(), 0);
+  for_each_index(std::ssize(lengths), [&](Index i) { in_row(i, [&](Index, float) { ++lengths[i]; }); });
+  const auto fill = [&](Index i, std::span<const Sliced<float>::Row> rows) {
+    for (const auto& row : rows) {
+      Index k = 0;
+      in_row(i++, [&](Index column, float value) {
+        row.column(k) = column;
+        row.value(k++, 0) = value;
+      });
+    }
+  };
+  return {lengths, 1, 1, fill};
+}
 
 }  // namespace
 
@@ -102,16 +113,10 @@ SpaceTransfer::SpaceTransfer(const FunctionSpace& coarse, const FunctionSpace& f
   coarse_dofs.halo->update(is_fixed, components);
   fixed_coarse = Positions(indices_where(coarse_dofs.owned_size(), [&](Index j) { return is_fixed[j] > 0; }));
 
-  prolongation = NodeRows(fine_dofs.count.owned, [&](auto use) {
-                   for (Index i = 0; i < fine_dofs.count.owned; ++i)
-                     weights.at(i, [&](Index j, float value) { use(i, j, value); });
-                 }).for_components(components, [&](Index, Index j) { return is_fixed[j] == 0; });
-  restriction = NodeRows(coarse_dofs.count.owned, [&](auto use) {
-                  for (Index i = 0; i < fine_dofs.count.local(); ++i)
-                    weights.at(i, [&](Index j, float value) {
-                      if (j < coarse_dofs.count.owned) use(j, i, value);
-                    });
-                }).for_components(components, [&](Index j, Index) { return is_fixed[j] == 0; });
+  prolongation = matrix_of_weights(weights, fine_dofs, [&](Index, Index j) { return is_fixed[j] == 0; });
+  restriction =
+      matrix_of_weights(TransposedWeights(weights, fine_dofs.count.local(), coarse_dofs.count.owned),
+                        coarse_dofs, [&](Index j, Index) { return is_fixed[j] == 0; });
 }
 
 }  // namespace weakform::solver

@@ -26,20 +26,20 @@ Sliced<double> sliced_copy(const SquareMatrix& A) {
 }
 
 /// Blocks are long enough runs as they are, and a copy of them would be large.
+template <int N>
 void multiply_in_place(const SquareMatrix& A, const double* x, double* y) {
   const auto starts = A.rows.starts.read();
   const auto columns = A.rows.columns.read();
   const double* const values = A.rows.values.read().data();
-  with_block_size(A.block_size(), A.block_size(), [&]<int N>() {
-    const int size = N > 0 ? N : A.block_size();
+  const int given = A.block_size();
 #pragma omp parallel for schedule(static) if (columns.size() > parallel_blocks)
-    for (Offset i = 0; i < A.halo->owned(); ++i) {
-      const BlockRow row{values + Offset{starts[i]} * size * size,
-                         columns.subspan(starts[i], starts[i + 1] - starts[i]), size, size};
-      row.multiply<N>([&](Offset j) { return x + j * size; },
-                      [&](int r, double sum) { y[i * size + r] = sum; });
-    }
-  });
+  for (Offset i = 0; i < A.halo->owned(); ++i) {
+    const int size = N > 0 ? N : given;
+    const BlockRow row{values + Offset{starts[i]} * size * size,
+                       columns.subspan(starts[i], starts[i + 1] - starts[i]), size, size};
+    row.multiply<N>([=](Offset j) { return x + j * size; },
+                    [=](int r, double sum) { y[i * size + r] = sum; });
+  }
 }
 
 }  // namespace
@@ -69,7 +69,12 @@ void StoredOperator::multiply(In x, Out y) const {
   if (x.place().executor.module()) return solver::multiply(A.rows, from, y);
   const double* const entries = from.array().read().data();
   double* const product = y.array().overwrite().data();
-  sliced ? sliced->multiply(entries, product) : multiply_in_place(A, entries, product);
+  if (sliced) {
+    sliced->multiply(entries, product);
+  } else {
+    with_block_size(A.block_size(), A.block_size(),
+                    [&]<int N>() { multiply_in_place<N>(state_->matrix, entries, product); });
+  }
   y.array().publish();
 }
 

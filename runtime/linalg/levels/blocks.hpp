@@ -81,7 +81,8 @@ void add_product(Size<M> m, Size<K> k, Size<N> n, double* to, Entries a, const T
 /// left block right^T, where `left(r, k)` is m by m, and `right` is n by n and row by row.
 template <int M, int N, class Left, class T>
 auto sandwich(Size<M> m, Size<N> n, Left left, const T* block, Offset stride, const double* right) {
-  auto half = zero_block(m, n), flipped = zero_block(n, n), whole = zero_block(m, n);
+  auto half = zero_block(m, n), whole = half;
+  auto flipped = zero_block(n, n);
   add_product(m, m, n, half.data(), left, block, stride);
 #pragma GCC unroll 36
   for (int e = 0; e < n * n; ++e) flipped[e] = right[e % n * n + e / n];

@@ -11,7 +11,8 @@ template <int N, class Use>
 void scale_row(Size<N> n, const SparseRow<double> row, Offset i, const double* W, const signed char* signs,
                Use use) {
   auto left = zero_block(n, n);
-  for (int e = 0; e < n * n; ++e) left[e] = signs[i * n + e / n] * W[i * n * n + e];
+  for (int r = 0; r < n; ++r)
+    for (int e = r * n; e < (r + 1) * n; ++e) left[e] = signs[i * n + r] * W[i * n * n + e];
   for (Offset k = 0; k < row.size; ++k)
     use(k, sandwich(n, n, entries_of(left.data(), n), row.values + k * n, Offset{row.size} * n,
                     W + Offset{row.columns[k]} * n * n));
