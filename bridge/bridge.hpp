@@ -3,7 +3,7 @@
 #pragma once
 
 #include <weakform/compiler/language/form.hpp>
-#include <weakform/runtime/assembly/compiled_form.hpp>
+#include <weakform/runtime/solve/problem.hpp>
 
 namespace weakform {
 

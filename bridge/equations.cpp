@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <weakform/bridge/bridge.hpp>
+#include <weakform/bridge/derived_forms.hpp>
 #include <weakform/compiler/language/operators.hpp>
 #include <weakform/compiler/language/transform.hpp>
 #include <weakform/core/error.hpp>
@@ -25,11 +25,10 @@ CompiledOperator compile_operator(const Form& a) {
 
 LinearProblem compile_linear(const Equation& equation) {
   const CompiledForm a = compile(equation.left);
-  const auto matrix_free = [form = equation.left] { return compile_operator(form); };
   if (a.rank() != 2) throw FormError("the left side of a linear problem needs a trial and a test function.");
-  if (equation.right.integrals().empty()) return {a, {a.mesh, {a.spaces[0]}, {}}, matrix_free};
+  if (equation.right.integrals().empty()) return {a, {a.mesh, {a.spaces[0]}, {}}, derive_from(equation.left)};
   const CompiledForm L = compile(equation.right);
-  if (L.rank() == 1) return {a, L, matrix_free};
+  if (L.rank() == 1) return {a, L, derive_from(equation.left), finer_rules(equation.right)};
   throw FormError(
       "the right side of a linear problem needs a test function and no trial function. To sort the terms of "
       "an equation F, write lhs(F) == rhs(F).");
@@ -51,7 +50,7 @@ NonlinearProblem compile_nonlinear(const Equation& equation, const Function& u,
         "with a trial function.");
   }
   const Form jacobian = J ? *J : derivative(residual, u);
-  return {F, compile(jacobian), [jacobian] { return compile_operator(jacobian); }};
+  return {F, compile(jacobian), derive_from(jacobian)};
 }
 
 }  // namespace weakform

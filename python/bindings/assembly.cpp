@@ -32,6 +32,10 @@ void bind_tensors(py::module_& m) {
           "columns",
           [](const Matrix& A) { return borrow(A.scalar_pattern().columns.read().first(A.num_entries()), A); })
       .def("num_entries", &Matrix::num_entries)
+      .def("block_sizes",
+           [](const Matrix& A) {
+             return std::pair(A.test_space().dofmap().block_size, A.trial_space().dofmap().block_size);
+           })
       .def("values",
            [](const Matrix& A) {
              const View<double> view = A.values().view(A.num_entries());
@@ -106,25 +110,27 @@ void bind_operator(py::module_& m) {
 template <class Solver>
 py::tuple solve_with(Solver& solver) {
   const SolveReport report = solver.solve();
-  return py::make_tuple(report.iterations, report.residual, report.method, report.assemblies, report.stages);
+  return py::make_tuple(report.iterations, report.residual, report.method, report.assemblies, report.stages, report.error);
 }
 
 void bind_solvers(py::module_& m) {
   py::class_<SolverOptions>(m, "SolverOptions")
-      .def(py::init<PetscOptions, AssemblyOptions, std::vector<Function>, bool>());
+      .def(py::init<PetscOptions, AssemblyOptions, std::vector<Function>, bool, std::optional<double>, bool>());
 
   py::class_<LinearSolver>(m, "LinearSolver")
       .def(py::init(
           [](const Form& a, const Form& L, const Function& u, const Conditions& bcs,
              const SolverOptions& options) { return LinearSolver(compile_linear({a, L}), u, bcs, options); }))
-      .def("solve", &solve_with<LinearSolver>);
+      .def("solve", &solve_with<LinearSolver>)
+      .def("explain", &LinearSolver::explain);
 
   py::class_<NonlinearSolver>(m, "NonlinearSolver")
       .def(py::init([](const Form& F, const Form& L, const std::optional<Form>& J, const Function& u,
                        const Conditions& bcs, const SolverOptions& options) {
         return NonlinearSolver(compile_nonlinear({F, L}, u, J), u, bcs, options);
       }))
-      .def("solve", &solve_with<NonlinearSolver>);
+      .def("solve", &solve_with<NonlinearSolver>)
+      .def("explain", &NonlinearSolver::explain);
 }
 
 Quantity quantity_of(const py::handle& value) {

@@ -14,7 +14,7 @@ _Tag: TypeAlias = int | str
 _Callback: TypeAlias = Callable[[_Reals], NDArray[Any]]
 _Subscript: TypeAlias = int | Index | Slice | Ellipsis
 _Conditions: TypeAlias = Sequence[DirichletBC]
-_Report: TypeAlias = tuple[int, float, str, int, dict[str, str]]
+_Report: TypeAlias = tuple[int, float, str, int, dict[str, str], float]
 
 # module.cpp
 
@@ -310,6 +310,7 @@ class Matrix:
     def row_starts(self) -> _Indices: ...
     def columns(self) -> _Indices: ...
     def num_entries(self) -> int: ...
+    def block_sizes(self) -> tuple[int, int]: ...
     def values(self) -> _Reals: ...
     def multiply(self, x: _Reals) -> _Reals: ...
 
@@ -349,18 +350,26 @@ class Operator:
 
 class SolverOptions:
     def __init__(
-        self, petsc: dict[str, str], how: AssemblyOptions, nullspace: Sequence[Function], matrix_free: bool
+        self,
+        petsc: dict[str, str],
+        how: AssemblyOptions,
+        nullspace: Sequence[Function],
+        matrix_free: bool,
+        rtol: float | None,
+        balance: bool,
     ) -> None: ...
 
 class LinearSolver:
     def __init__(self, a: Form, L: Form, u: Function, bcs: _Conditions, options: SolverOptions) -> None: ...
     def solve(self) -> _Report: ...
+    def explain(self) -> str: ...
 
 class NonlinearSolver:
     def __init__(
         self, F: Form, L: Form, J: Form | None, u: Function, bcs: _Conditions, options: SolverOptions
     ): ...
     def solve(self) -> _Report: ...
+    def explain(self) -> str: ...
 
 # activity.cpp
 

@@ -24,8 +24,10 @@ class SolveReport(NamedTuple):
     residual: the Euclidean norm of the true residual, over the unknowns that are not fixed.
     method: what found the answer.
     assemblies: how many times the matrix had to be assembled; if it is not stored, its diagonal.
-    stages: where "assembly", "residuals", the "linear solver" and any "coarse solver" ran, which is "host"
-        or "device".
+    stages: where "assembly", "residuals", the "linear solver" and any factorised "coarse solver" or
+        "preconditioner" ran, which is "host" or "device".
+    error: the estimated error of the least accurate field, relative to that field's size. It is NaN if a
+        tolerance among PETSc's options stopped the solve.
     """
 
     iterations: int
@@ -33,6 +35,7 @@ class SolveReport(NamedTuple):
     method: str
     assemblies: int
     stages: dict[str, str]
+    error: float
 
 
 def _option_text(name: str, value: object) -> str:
@@ -44,7 +47,9 @@ def _option_text(name: str, value: object) -> str:
         return ",".join(_option_text(name, item) for item in value)
     if not isinstance(value, str | int | float | np.number):
         raise wrong(f"the option {name!r}", "a string, a number, a truth value or None", value, BackendError)
-    return str(value)
+    # PETSc refuses 10000.0 where it wants a count.
+    is_count = isinstance(value, float | np.floating) and abs(value) < 2**31 and value == int(value)
+    return str(int(value) if is_count else value)
 
 
 def solver_options(
@@ -53,14 +58,19 @@ def solver_options(
     strategy: str | None = None,
     nullspace: Iterable[Function] | None = None,
     matrix_free: bool = False,
+    rtol: float | None = None,
+    balance: bool = False,
 ) -> _core.SolverOptions:
     if not isinstance(options, Mapping | None):
         raise wrong("options", "a dict of PETSc's options", options, BackendError)
     petsc = {str(name).lstrip("-"): _option_text(name, value) for name, value in (options or {}).items()}
     basis = [f._cpp for f in instances(nullspace, Function, "nullspace")]
-    if not isinstance(matrix_free, bool | np.bool_):
-        raise wrong("matrix_free", "True or False", matrix_free, BackendError)
-    return _core.SolverOptions(petsc, assembly_options(backend, strategy), basis, matrix_free)
+    for name, flag in ("matrix_free", matrix_free), ("balance", balance):
+        if not isinstance(flag, bool | np.bool_):
+            raise wrong(name, "True or False", flag, BackendError)
+    if not isinstance(rtol, int | float | np.floating | None):
+        raise wrong("rtol", "a number between 0 and 1", rtol, BackendError)
+    return _core.SolverOptions(petsc, assembly_options(backend, strategy), basis, matrix_free, rtol, balance)
 
 
 def _sides(equation: object) -> tuple[_core.Form, _core.Form]:
@@ -79,7 +89,8 @@ def _unknown(u: object) -> _core.Function:
 class LinearSolver:
     """Solves a == L again and again; see `solve` for the arguments.
 
-    It keeps its matrix and preconditioner until something that the matrix depends on changes.
+    It keeps its matrix and preconditioner until something that the matrix depends on changes, and an
+    iterative method starts from the best combination of its earlier solutions.
     """
 
     def __init__(
@@ -93,8 +104,10 @@ class LinearSolver:
         strategy: str | None = None,
         nullspace: Iterable[Function] | None = None,
         matrix_free: bool = False,
+        rtol: float | None = None,
+        balance: bool = False,
     ) -> None:
-        settings = solver_options(options, backend, strategy, nullspace, matrix_free)
+        settings = solver_options(options, backend, strategy, nullspace, matrix_free, rtol, balance)
         self._bcs = conditions(bcs)
         self._cpp = _core.LinearSolver(*_sides(equation), _unknown(u), self._bcs, settings)
         self._unknown = u
@@ -105,6 +118,10 @@ class LinearSolver:
     def solve(self) -> SolveReport:
         """Solves into `u`, with the present values of all functions, constants and conditions."""
         return SolveReport(*self._cpp.solve())
+
+    def explain(self) -> str:
+        """What the form shows, which methods follow from that, and how those that have run fared."""
+        return self._cpp.explain()
 
 
 class NonlinearSolver:
@@ -122,8 +139,10 @@ class NonlinearSolver:
         strategy: str | None = None,
         nullspace: Iterable[Function] | None = None,
         matrix_free: bool = False,
+        rtol: float | None = None,
+        balance: bool = False,
     ) -> None:
-        settings = solver_options(options, backend, strategy, nullspace, matrix_free)
+        settings = solver_options(options, backend, strategy, nullspace, matrix_free, rtol, balance)
         jacobian = None if J is None else as_form(J, "the Jacobian J")
         self._bcs = conditions(bcs)
         self._cpp = _core.NonlinearSolver(*_sides(equation), jacobian, _unknown(u), self._bcs, settings)
@@ -135,6 +154,10 @@ class NonlinearSolver:
     def solve(self) -> SolveReport:
         """Solves into `u`, starting from its present values."""
         return SolveReport(*self._cpp.solve())
+
+    def explain(self) -> str:
+        """What the form shows, which methods follow from that, and how those that have run fared."""
+        return self._cpp.explain()
 
 
 def solve(
@@ -148,32 +171,32 @@ def solve(
     strategy: str | None = None,
     nullspace: Iterable[Function] | None = None,
     matrix_free: bool = False,
+    rtol: float | None = None,
+    balance: bool = False,
 ) -> SolveReport:
     """Solves a == L into `u`, or F == 0 by Newton's method from `u`.
 
     A solve that finds no answer raises ConvergenceError, and leaves `u` as it was.
 
-    options: PETSc's, such as {"ksp_type": "cg", "pc_type": "gamg"}. Without any, a solver is chosen that
-        is accurate to about 1e-10.
+    options: PETSc's, such as {"ksp_type": "cg", "pc_type": "gamg"}. Without any, the method is derived from
+        the form.
     backend, strategy: how to assemble; see `assemble`.
     J: the Jacobian of F; by default, `derivative(F, u)`.
-    nullspace: functions that the matrix maps to zero. The solution is orthogonal to them.
-    matrix_free: apply the matrix without storing it, and precondition with multigrid on a matrix of degree 1.
+    nullspace: functions that the matrix maps to zero. The solution is orthogonal to them in L2.
+    matrix_free: never store the matrix, whatever its size and even if iteration fails.
+    rtol: the error allowed in each field, relative to its size. Without it, that is 1e-10, or up to 1e-4 where
+        double precision allows no better.
+    balance: remove the part of the load that `nullspace` leaves without a solution, however large.
     """
+    settings: dict[str, Any] = {
+        "strategy": strategy,
+        "nullspace": nullspace,
+        "matrix_free": matrix_free,
+        "rtol": rtol,
+        "balance": balance,
+    }
     if _sides(equation)[0].rank() < 2:
-        return NonlinearSolver(
-            equation,
-            u,
-            bcs,
-            options,
-            backend,
-            J=J,
-            strategy=strategy,
-            nullspace=nullspace,
-            matrix_free=matrix_free,
-        ).solve()
+        return NonlinearSolver(equation, u, bcs, options, backend, J=J, **settings).solve()
     if J is not None:
         raise FormError("a linear problem takes no Jacobian. Leave J out, or write the problem as F == 0.")
-    return LinearSolver(
-        equation, u, bcs, options, backend, strategy=strategy, nullspace=nullspace, matrix_free=matrix_free
-    ).solve()
+    return LinearSolver(equation, u, bcs, options, backend, **settings).solve()

@@ -58,19 +58,4 @@ struct CompiledOperator {
   std::function<CompiledForm(const FunctionSpace&)> in_space;
 };
 
-/// a == L.
-struct LinearProblem {
-  CompiledForm a, L;
-  /// For solving without the matrix of `a`. Forms that were compiled ahead of time have none.
-  std::function<CompiledOperator()> matrix_free = {};
-};
-
-inline LinearProblem operator==(const CompiledForm& a, const CompiledForm& L) { return {a, L}; }
-
-/// F == 0, with the derivative of F.
-struct NonlinearProblem {
-  CompiledForm F, J;
-  std::function<CompiledOperator()> matrix_free = {};
-};
-
 }  // namespace weakform

@@ -1,20 +1,20 @@
 #include <weakform/runtime/solve/assembled_matrix.hpp>
 
+#include <numeric>
+
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/assembly/elimination.hpp>
 #include <weakform/runtime/comm/halo.hpp>
+#include <weakform/runtime/linalg/stored_operator.hpp>
 
 namespace weakform::solver {
 
-Rows AssembledMatrix::rows() const {
-  const Matrix& A = matrix();
-  return {A.sparsity().row_starts, A.sparsity().columns, A.values(), A.test_space().dofmap().block_size,
-          A.trial_space().dofmap().block_size};
-}
+Rows AssembledMatrix::rows() const { return SquareMatrix(matrix()).rows; }
 
 void AssembledMatrix::assemble(bool new_pattern, Out row_sizes) {
   if (new_pattern) {
     matrix_ = assemble_matrix(form(), conditions(), assembly());
+    whole_diagonal_.reset();
   } else {
     weakform::assemble(form(), *matrix_, conditions(), assembly());
   }
@@ -33,14 +33,31 @@ void AssembledMatrix::multiply(In x, Out y) const {
   matrix().multiply(x.read(), y.array().overwrite().first(y.size()));
 }
 
-double AssembledMatrix::backward_error(In x, In r) const {
-  // Where the solution all but vanishes, no method gets its own digits right, and none needs to.
-  const double negligible = 1e-6 * largest(x);
-  if (negligible == infinity) return infinity;
-  Values terms = unset_like(r);
-  multiply_magnitudes(rows(), with_ghosts(space(), x), terms);
-  add(negligible, row_sizes(), terms);
-  return largest(r, terms);
+std::unique_ptr<LinearOperator> AssembledMatrix::for_iteration() const {
+  return std::make_unique<StoredOperator>(matrix(), place());
+}
+
+Positions AssembledMatrix::diagonal_positions(std::span<const Index> dofs) const {
+  const auto starts = matrix().scalar_pattern().row_starts.read();
+  const auto columns = matrix().scalar_pattern().columns.read();
+  std::vector<Index> positions;
+  for (const Index i : dofs) {
+    const auto row = columns.subspan(starts[i], starts[i + 1] - starts[i]);
+    const auto found = std::ranges::find(row, i);
+    if (found != row.end()) positions.push_back(starts[i] + static_cast<Index>(found - row.begin()));
+  }
+  return Positions(positions);
+}
+
+Values AssembledMatrix::diagonal() const {
+  if (!whole_diagonal_) {
+    std::vector<Index> dofs(row_sizes().size());
+    std::iota(dofs.begin(), dofs.end(), 0);
+    whole_diagonal_ = diagonal_positions(dofs);
+  }
+  Values entries = gather(Values(matrix().values(), place()), *whole_diagonal_);
+  replace_zeros(entries, 1.0);
+  return entries;
 }
 
 bool AssembledMatrix::annihilates(In n, Side side) const {
@@ -78,19 +95,12 @@ bool AssembledMatrix::annihilates(In n, Side side) const {
 }
 
 void AssembledMatrix::hold(NullSpace& null_space) {
-  const auto starts = matrix().scalar_pattern().row_starts.read();
-  const auto columns = matrix().scalar_pattern().columns.read();
-  std::vector<Index> diagonals;
-  for (const Index i : null_space.anchors().read()) {
-    const auto row = columns.subspan(starts[i], starts[i + 1] - starts[i]);
-    const auto found = std::ranges::find(row, i);
-    if (found != row.end()) diagonals.push_back(starts[i] + static_cast<Index>(found - row.begin()));
-  }
+  const Positions diagonals = diagonal_positions(null_space.anchors().read());
   if (place().ranks.any(diagonals.size() < null_space.anchors().size()))
     throw FormError(
         "`nullspace` needs a form whose test and trial functions meet at each dof that it moves.");
   Values entries(matrix().values(), place());
-  null_space.add_springs(entries, Positions(diagonals), row_sizes());
+  null_space.add_springs(entries, diagonals, row_sizes());
 }
 
 }  // namespace weakform::solver

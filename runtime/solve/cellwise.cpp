@@ -4,7 +4,6 @@
 
 #include <weakform/core/activity.hpp>
 #include <weakform/runtime/assembly/sparsity.hpp>
-#include <weakform/runtime/solve/eigen/newton.hpp>
 
 namespace weakform::solver {
 namespace {
@@ -36,21 +35,16 @@ bool invert_block(std::span<double> block, std::span<double> inverse, Offset n) 
 
 class Cellwise : public Method {
  public:
-  Cellwise(const AssembledMatrix& system, OptionSet options)
-      : system_(system), options_(std::move(options)) {}
+  explicit Cellwise(const AssembledMatrix& system) : system_(system) {}
 
   [[nodiscard]] std::string name() const override { return "inverses of the cells' blocks (weakform)"; }
-  [[nodiscard]] Stages stages() const override { return {{linear_stage, side_of(system_.place().memory())}}; }
+  [[nodiscard]] Memory memory() const override { return system_.place().memory(); }
 
-  int solve(In b, Out x, double /*sufficient*/) override {
+  LinearOutcome solve(In b, Out x, const Goal& /*goal*/) override {
     const Activity timed("linear solver");
     if (assemblies_ != system_.assemblies()) invert();
     multiply(inverse_, b, x);
-    return 1;
-  }
-
-  NewtonOutcome newton(NonlinearSystem& system, Out x, const NewtonPlan& plan) override {
-    return eigen::damped_newton(system, *this, x, plan, options_);
+    return {};
   }
 
  private:
@@ -87,7 +81,6 @@ class Cellwise : public Method {
   }
 
   const AssembledMatrix& system_;
-  OptionSet options_;
   Rows inverse_;
   int assemblies_ = 0;
 };
@@ -102,8 +95,8 @@ bool is_cellwise(const CompiledForm& a) {
          std::ranges::count(a.integrals, Entity::interior_facet, &CompiledIntegral::entity) == 0;
 }
 
-std::unique_ptr<Method> make_cellwise(const AssembledMatrix& system, const OptionSet& options) {
-  return std::make_unique<Cellwise>(system, options);
+std::unique_ptr<Method> make_cellwise(const AssembledMatrix& system) {
+  return std::make_unique<Cellwise>(system);
 }
 
 }  // namespace weakform::solver

@@ -9,6 +9,6 @@ namespace weakform::solver {
 bool is_cellwise(const CompiledForm& a);
 
 /// Inverts each cell's block on the host, and multiplies by the inverse where the forms are assembled.
-std::unique_ptr<Method> make_cellwise(const AssembledMatrix& system, const OptionSet& options);
+std::unique_ptr<Method> make_cellwise(const AssembledMatrix& system);
 
 }  // namespace weakform::solver

@@ -1,5 +1,6 @@
 #include <weakform/runtime/solve/fields.hpp>
 
+#include <weakform/runtime/space/cell_dofs.hpp>
 #include <weakform/runtime/space/function.hpp>
 
 namespace weakform::solver {
@@ -16,6 +17,34 @@ std::vector<Index> dofs_of(const FunctionSpace& part) {
   for (Index dof = 0; dof < map.owned_size(); ++dof)
     if (member[dof]) dofs.push_back(dof);
   return dofs;
+}
+
+std::vector<FunctionSpace> field_spaces(const FunctionSpace& space) {
+  if (!space.element().is_mixed()) return {space};
+  std::vector<FunctionSpace> fields;
+  for (int i = 0; i < space.element().num_parts(); ++i)
+    std::ranges::copy(field_spaces(space.sub(i)), std::back_inserter(fields));
+  return fields;
+}
+
+Positions positions_in_whole(const FunctionSpace& part) {
+  const FunctionSpace collapse = part.collapse();
+  const CellDofs whole(part), own(collapse);
+  Positions positions(collapse.dofmap().owned_size());
+  const auto at = positions.overwrite();
+  for (Index cell = 0, cells = part.mesh().num_cells(); cell < cells; ++cell)
+    for (int k = 0; k < own.size(); ++k)
+      if (const Index dof = own.dof(cell, k); dof < std::ssize(at)) at[dof] = whole.dof(cell, k);
+  return positions;
+}
+
+std::optional<FunctionSpace> coarse_space(const FunctionSpace& fine) {
+  const Element& element = fine.element();
+  const Field& field = element.fields().front();
+  if (element.is_mixed() || !field.basis->lagrange || field.basis->degree == 0) return std::nullopt;
+  const bool symmetric = field.copies < size_of(field.shape);
+  return FunctionSpace(fine.mesh(),
+                       Element("Lagrange", element.cell(), 1, field.shape, {.symmetric = symmetric}));
 }
 
 std::vector<Values> rigid_body_modes(const FunctionSpace& part) {

@@ -1,7 +1,7 @@
-#include <weakform/runtime/solve/method_chain.hpp>
-
 #include <weakform/core/activity.hpp>
 #include <weakform/core/stop_together.hpp>
+#include <weakform/runtime/solve/equilibrium.hpp>
+#include <weakform/runtime/solve/refinement.hpp>
 
 namespace weakform {
 
@@ -9,75 +9,93 @@ using namespace solver;
 
 namespace {
 
-/// The relative residual that a direct method must reach, and the least that is asked of any.
-constexpr double accuracy = 1e-10;
-/// A Krylov method stops on its own estimate of a preconditioned residual. The true one may be this much
-/// larger.
-constexpr double krylov_slack = 1000;
-constexpr int max_refinements = 3;
-constexpr double correction_accuracy = 1e-3;
-
 constexpr std::string_view singular_advice =
-    " The matrix is probably singular. Check that the Dirichlet conditions fix the solution, that every "
-    "unknown appears in the form and that mixed elements are stable; or give its `nullspace`.";
+    " The matrix is probably singular, or too ill-conditioned for double precision. Check that the Dirichlet "
+    "conditions fix the solution, that every unknown appears in the form and that mixed elements are stable; or "
+    "give its `nullspace`.";
+
+bool reads_functions(const CompiledForm& form) {
+  return std::ranges::any_of(form.integrals,
+                             [](const CompiledIntegral& integral) { return !integral.kernel.coefficients.empty(); });
+}
 
 }  // namespace
 
 class LinearSolver::State {
  public:
   State(const LinearProblem& problem, const Function& u, const Conditions& bcs, const SolverOptions& options)
-      : system_(make_system(problem, u, bcs, options)),
-        methods_(*system_, options, 1e-12),
+      : methods_(problem, u, bcs, options, 1e-12),
+        refinement_(methods_, options.rtol),
+        equilibrium_(options.balance),
         load_form_(problem.L),
+        finer_load_(problem.finer_load),
         load_(problem.L.spaces[0]),
         u_(u),
         assembly_(options.assembly) {}
 
   SolveReport solve() {
     const Activity timed("solve");
-    const Ranks& ranks = system_->place().ranks;
+    const Ranks ranks = system().place().ranks;
     const StopTogether stop(!ranks.distributed(), [&](bool here) { return ranks.any(here); });
-    const int assemblies = system_->assemblies();
-    In fixed_values = system_->fixed_values();
-    system_->update();
+    const int assemblies = methods_.assemblies();
+    In fixed_values = system().fixed_values();
+    system().update();
     const Values b = right_hand_side(fixed_values);
 
     Values x = zeros_like(b);
     SolveReport report = largest(b) == 0 ? SolveReport{.method = "none needed"} : solve_by_any_method(b, x);
-    system_->null_space().normalise(x);
-    scatter(fixed_values, system_->fixed(), x);
+    scatter(system().last_fixed_values(), system().fixed(), x);
+    equilibrium_.normalise(system(), x);
     Values solution(u_.space(), u_.values(), x.place());
     set(solution, x);
     report.stages = methods_.stages();
-    report.assemblies = system_->assemblies() - assemblies;
+    report.assemblies = methods_.assemblies() - assemblies;
     return report;
   }
 
+  [[nodiscard]] std::string explain() const { return methods_.explain(); }
+
  private:
+  [[nodiscard]] SystemMatrix& system() const { return methods_.system(); }
+
   Values right_hand_side(In fixed_values) {
     assemble(load_form_, load_, assembly_);
-    if (system_->has_conditions()) system_->lift(fixed_values, load_);
-    Values b(load_.space(), load_.values(), system_->place());
-    system_->clear_fixed(b);
+    if (system().has_conditions()) system().lift(fixed_values, load_);
+    Values b(load_.space(), load_.values(), system().place());
+    system().clear_fixed(b);
     if (largest(b) == infinity)
       throw ConvergenceError(
           "the right-hand side holds NaN or infinity. Check the coefficients, and that the form neither "
           "divides by zero nor takes the root or logarithm of a negative number.");
-    system_->null_space().require_equilibrium(b);
-    system_->null_space().balance(b);
+    if (system().null_space().empty()) return b;
+    const bool interpolated = !finer_load_ || reads_functions(load_form_) || largest(fixed_values) > 0;
+    equilibrium_.require(system(), b, interpolated, [this] { return quadrature_error(); });
+    equilibrium_.balance(system(), b);
     return b;
+  }
+
+  [[nodiscard]] Values quadrature_error() const {
+    const auto values_of = [&](const CompiledForm& form) {
+      return Values(load_.space(), assemble_vector(form, assembly_).values(), system().place());
+    };
+    Values difference = values_of(finer_load_ ? finer_load_() : load_form_);
+    add(-1, values_of(load_form_), difference);
+    return difference;
   }
 
   SolveReport solve_by_any_method(In b, Out x) {
     while (true) {
       try {
-        SolveReport report = solve_and_refine(b, x);
+        set(x, Values(u_.space(), u_.values(), x.place()));
+        system().clear_fixed(x);
+        SolveReport report = refinement_.solve(b, x);
         methods_.require_options_read();
         return report;
       } catch (const LinearFailure& failure) {
-        const bool direct = is_direct();
-        if (!methods_.advance())
-          throw methods_.failure(concat(failure.what(), direct ? singular_advice : ""));
+        const bool direct = methods_.is_direct();
+        if (!methods_.advance(failure)) throw methods_.give_up(failure.what(), direct ? singular_advice : "");
+        system().fixed_values();
+        system().update();
       } catch (...) {
         methods_.discard();
         throw;
@@ -85,51 +103,11 @@ class LinearSolver::State {
     }
   }
 
-  /// Solves, and then solves for the error for as long as the true residual is not good enough.
-  SolveReport solve_and_refine(In b, Out x) {
-    Method& method = methods_.current();
-    set(x, Values(u_.space(), u_.values(), x.place()));
-    system_->clear_fixed(x);
-    int iterations = method.solve(b, x, 0);
-
-    Values r = unset_like(b);
-    std::optional<Values> correction;
-    for (int refinements = 0;; ++refinements) {
-      system_->residual(b, x, r);
-      if (acceptable(b, x, r, correction)) return {is_direct() ? 1 : iterations, norm(r), method.name()};
-      if (refinements == max_refinements || largest(r) == infinity)
-        throw LinearFailure(method.name(), " found no solution: the residual of its answer is ", norm(r),
-                            ", against ", norm(b), " for zero.");
-      correction = zeros_like(b);
-      iterations += method.solve(r, *correction, correction_accuracy);
-      add(1, *correction, x);
-    }
-  }
-
-  /// `correction` is the last that refinement made to `x`, if any.
-  [[nodiscard]] bool acceptable(In b, In x, In r, const std::optional<Values>& correction) const {
-    const OptionSet& options = methods_.options();
-    const bool refined = correction.has_value();
-    const double size = system_->scaled_norm(r), relative = size / system_->scaled_norm(b);
-    if (is_direct()) {
-      // Pivoting for sparsity can lose digits, which one refinement wins back.
-      if (relative <= accuracy) return refined || system_->backward_error(x, r) <= 1e-13;
-    } else {
-      const double rtol = options.number("ksp_rtol", 0), atol = options.number("ksp_atol", 0);
-      if (relative <= std::max(rtol, std::clamp(krylov_slack * rtol, accuracy, 0.1))) return true;
-      if (std::min(size, norm(r)) <= krylov_slack * atol) return true;
-    }
-    // In an ill-conditioned problem, rounding alone leaves a larger residual. So it does in a singular one,
-    // whose "solution" is vast; but there each correction is as large again, or the residual is larger than
-    // that of zero.
-    return refined && relative < 1 && largest(*correction) <= 1e-4 * largest(x) && size <= 1e-12 * largest(x);
-  }
-
-  [[nodiscard]] bool is_direct() const { return methods_.options().text("ksp_type") == "preonly"; }
-
-  std::unique_ptr<SystemMatrix> system_;
   MethodChain methods_;
+  Refinement refinement_;
+  Equilibrium equilibrium_;
   CompiledForm load_form_;
+  std::function<CompiledForm()> finer_load_;
   Vector load_;
   Function u_;
   AssemblyOptions assembly_;
@@ -140,5 +118,6 @@ LinearSolver::LinearSolver(const LinearProblem& problem, const Function& u, cons
     : state_(std::make_shared<State>(problem, u, bcs, options)) {}
 
 SolveReport LinearSolver::solve() { return state_->solve(); }
+std::string LinearSolver::explain() const { return state_->explain(); }
 
 }  // namespace weakform

@@ -1,8 +1,20 @@
 #include <weakform/runtime/solve/matrix_free.hpp>
 
 namespace weakform::solver {
+namespace {
 
-MatrixFree::MatrixFree(CompiledForm a, const Operator& product, Conditions bcs, const Positions& fixed,
+class SameProduct : public LinearOperator {
+ public:
+  explicit SameProduct(const LinearOperator& A) : A_(A) {}
+  void multiply(In x, Out y) const override { A_.multiply(x, y); }
+
+ private:
+  const LinearOperator& A_;
+};
+
+}  // namespace
+
+MatrixFree::MatrixFree(BilinearForm a, const Operator& product, Conditions bcs, const Positions& fixed,
                        NullSpace null_space)
     : SystemMatrix(std::move(a), std::move(bcs), fixed, product.options(), std::move(null_space)),
       product_(product),
@@ -46,17 +58,21 @@ void MatrixFree::multiply(In x, Out y) const {
   null_space().pull(x, y);
 }
 
-double MatrixFree::backward_error(In x, In r) const {
-  // Without the entries, each row's terms are taken to be as large as they can be.
-  const double size = scaled_norm(r), length = largest(x);
-  return size == 0 ? 0 : length == infinity ? infinity : size / (2 * length);
+std::unique_ptr<LinearOperator> MatrixFree::for_iteration() const {
+  return std::make_unique<SameProduct>(*this);
 }
 
 bool MatrixFree::annihilates(In n, Side side) const {
-  if (side == Side::left) return false;
   Values product = unset_like(n);
-  product_.multiply(n.array(), product.array());
-  return scaled_norm(product) <= cancellation * largest(n);
+  if (side == Side::right) {
+    product_.multiply(n.array(), product.array());
+    return scaled_norm(product) <= cancellation * largest(n);
+  }
+  // There is no transpose to apply, but n A x vanishes for an irregular x only if n A does.
+  Values irregular = zeros_like(n);
+  perturb(irregular, 1);
+  product_.multiply(irregular.array(), product.array());
+  return std::abs(dot(n, product)) <= 1e-3 * cancellation * gross_dot(n, product);
 }
 
 }  // namespace weakform::solver

@@ -8,16 +8,18 @@ namespace weakform::solver {
 /// A matrix of which only the diagonal is stored.
 class MatrixFree : public SystemMatrix {
  public:
-  MatrixFree(CompiledForm a, const Operator& product, Conditions bcs, const Positions& fixed,
+  /// `product` has the conditions `bcs`. With none, `fixed` is only a note for preconditioners.
+  MatrixFree(BilinearForm a, const Operator& product, Conditions bcs, const Positions& fixed,
              NullSpace null_space);
 
   [[nodiscard]] const CompiledOperator& forms() const { return product_.forms(); }
   /// Where the true one is zero, the size of the row.
   [[nodiscard]] In diagonal() const { return diagonal_; }
 
+  [[nodiscard]] bool stored() const override { return false; }
   void lift(In values, Vector& b) const override;
   void multiply(In x, Out y) const override;
-  [[nodiscard]] double backward_error(In x, In r) const override;
+  [[nodiscard]] std::unique_ptr<LinearOperator> for_iteration() const override;
 
  private:
   void assemble(bool new_pattern, Out row_sizes) override;

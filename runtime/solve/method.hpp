@@ -1,11 +1,11 @@
-// What the solvers ask of a library. PETSc and Eigen each implement this in their own folder; all that judges
-// an answer is outside, and the same for both.
+// What the solvers ask of a method. PETSc, Eigen and our own Krylov drivers each implement this; all that
+// judges an answer is outside, and the same for all.
 #pragma once
 
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/solve/assembled_matrix.hpp>
-#include <weakform/runtime/solve/matrix_free.hpp>
 #include <weakform/runtime/solve/option_set.hpp>
+#include <weakform/runtime/solve/operator.hpp>
 
 namespace weakform::solver {
 
@@ -13,6 +13,35 @@ namespace weakform::solver {
 class LinearFailure : public ConvergenceError {
  public:
   using ConvergenceError::ConvergenceError;
+  [[nodiscard]] virtual bool for_lack_of_memory() const { return false; }
+};
+
+/// A factorisation would not fit in memory, or did not.
+class NoRoom : public LinearFailure {
+ public:
+  using LinearFailure::LinearFailure;
+  [[nodiscard]] bool for_lack_of_memory() const override { return true; }
+};
+
+/// How far a linear solve is to go.
+struct Goal {
+  /// How large a change in the solution is beside the error that it may have: 1 is just acceptable.
+  using Excess = std::function<double(In change, In solution)>;
+
+  /// For a method that watches its residual: it stops at this reduction or at ksp_rtol, whichever is larger.
+  double reduction = 0;
+  /// With this, a method that can estimate its error stops by that instead,
+  Excess excess = {};
+  /// but not before it has made this reduction.
+  double least_reduction = 1;
+};
+
+struct LinearOutcome {
+  int iterations = 1;
+  /// Of the residual. That of a direct method is zero.
+  double reduction = 0;
+  /// That of the estimated error, if there is an estimate.
+  std::optional<double> excess = {};
 };
 
 /// F(x) = 0 as a Newton method sees it.
@@ -23,9 +52,10 @@ class NonlinearSystem {
   virtual In residual(In x) = 0;
   /// Makes the SystemMatrix the Jacobian at `x`.
   virtual void linearise(In x) = 0;
-  /// Asked at the start, and after each step with the length that it had before any line search.
-  virtual bool converged(In x, std::optional<double> step) = 0;
 };
+
+/// Asked at the start, and after each step with the length that it had before any line search.
+using NewtonTest = std::function<bool(In x, std::optional<double> step)>;
 
 struct NewtonPlan {
   int max_iterations;
@@ -40,43 +70,44 @@ struct NewtonOutcome {
   int iterations = 0;
   /// Why it stopped short, or empty.
   std::string failure = {};
-  /// If the line search found no descent, the length of the step that it was given.
-  std::optional<double> stalled_step = {};
+  /// As in SolveReport.
+  double error = std::numeric_limits<double>::quiet_NaN();
 };
 
 inline constexpr const char* linear_stage = "linear solver";
 inline const char* side_of(Memory where) { return where == Memory::device ? "device" : "host"; }
 
-/// One choice of Krylov method, preconditioner and line search, for one SystemMatrix, whose values it
-/// follows.
+/// One choice of Krylov method and preconditioner, for one SystemMatrix, whose values it follows.
 class Method {
  public:
   virtual ~Method() = default;
   /// "cg with gamg (PETSc)".
   [[nodiscard]] virtual std::string name() const = 0;
-  /// Where the linear solver and its parts run.
-  [[nodiscard]] virtual Stages stages() const = 0;
-  /// Solves A x = b and gives the number of iterations. `x` holds a guess, in case the options ask for one.
-  /// A Krylov method stops at ksp_rtol or at `sufficient`, whichever is larger.
-  virtual int solve(In b, Out x, double sufficient) = 0;
-  virtual NewtonOutcome newton(NonlinearSystem& system, Out x, const NewtonPlan& plan) = 0;
+  /// Where it runs.
+  [[nodiscard]] virtual Memory memory() const = 0;
+  /// Solves A x = b. `x` holds a guess, in case the options ask for one.
+  virtual LinearOutcome solve(In b, Out x, const Goal& goal) = 0;
+  /// Runs the library's own nonlinear solver, if the options need that.
+  virtual std::optional<NewtonOutcome> newton(NonlinearSystem& /*system*/, Out /*x*/,
+                                              const NewtonPlan& /*plan*/, const NewtonTest& /*test*/) {
+    return std::nullopt;
+  }
 };
+
+/// Makes a preconditioner from the present values of a matrix.
+using Precondition = std::function<std::unique_ptr<Preconditioner>()>;
 
 struct Library {
   /// One line for `describe_solver_libraries`.
   std::string description;
   /// What to do about an option that it did not read.
   std::string advice_on_options;
-  /// The default for large definite matrices.
-  PetscOptions definite;
-  /// The number of unknowns from which that beats a direct method, in two dimensions and in three.
-  std::array<Offset, 2> large;
-  /// A rough inverse of a matrix of that size, for the coarse level of a matrix-free solve.
-  PetscOptions (*rough)(bool symmetric);
   /// Direct methods that pivot, in the order in which to try them.
   std::vector<PetscOptions> (*direct)(bool symmetric);
   std::unique_ptr<Method> (*make)(const AssembledMatrix& system, const OptionSet& options);
-  std::unique_ptr<Method> (*make_matrix_free)(const MatrixFree& system, const OptionSet& options);
+  /// A Krylov method over a preconditioner of ours.
+  std::unique_ptr<Method> (*make_over)(const SystemMatrix& system, const OptionSet& options,
+                                       Precondition precondition);
 };
 
 const Library& petsc_library();

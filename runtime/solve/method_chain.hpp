@@ -1,39 +1,76 @@
 #pragma once
 
-#include <weakform/runtime/solve/method.hpp>
+#include <weakform/runtime/solve/gauge.hpp>
+#include <weakform/runtime/solve/policy.hpp>
 
 namespace weakform::solver {
 
-/// The methods to try on a matrix, from the fastest to the surest; or the one that the user chose. Once one
-/// has failed, later solves start with the next.
+/// Takes a problem through the methods of its Policy, with the matrix stored or not as each needs. Once one has
+/// failed, later solves start with the next.
 class MethodChain {
  public:
   /// `krylov_tolerance` is the default of ksp_rtol for a method that we choose.
-  MethodChain(const SystemMatrix& system, const SolverOptions& options, double krylov_tolerance);
+  MethodChain(const LinearProblem& problem, const Function& u, const Conditions& bcs,
+              const SolverOptions& options, double krylov_tolerance);
+  MethodChain(const MethodChain&) = delete;
+  MethodChain& operator=(const MethodChain&) = delete;
+
+  /// That of the current method. After `advance` it may be another, which needs an `update`.
+  [[nodiscard]] SystemMatrix& system() const { return *system_; }
+  Gauge& gauge() { return gauge_; }
+  /// Of all the systems.
+  [[nodiscard]] int assemblies() const;
 
   /// Made when first asked for, after the matrix has been assembled.
   Method& current();
   /// Those of the current method.
-  [[nodiscard]] const OptionSet& options() const { return candidates_[position_]; }
+  [[nodiscard]] const OptionSet& options() const { return options_[position_]; }
+  [[nodiscard]] bool is_direct() const { return options().text("ksp_type") == "preonly"; }
+  /// Whether it iterates with a preconditioner that was derived from the form.
+  [[nodiscard]] bool is_derived() const { return !policy_.chosen && candidate().kind > Candidate::Kind::cellwise; }
+  /// Whether the user has said at what residual a Krylov method is to stop.
+  [[nodiscard]] bool has_tolerance() const { return given_.has("ksp_rtol") || given_.has("ksp_atol"); }
   /// Where the last solve ran.
   [[nodiscard]] Stages stages() const;
+  [[nodiscard]] std::string explain() const;
+
   /// Moves on to the next method, if there is one.
-  bool advance();
+  bool advance(const LinearFailure& failure);
   /// Drops the current method's state, which after a failure is not fit for another solve.
   void discard() { method_.reset(); }
 
   /// Refuses options that a successful solve has not read.
   void require_options_read() const;
-  /// The error for a solve that failed for this reason. A misspelt option may be the cause, so it names
-  /// those.
-  [[nodiscard]] ConvergenceError failure(std::string_view reason) const;
+  /// The error for a solve that failed for this reason. A misspelt option may be the cause, so it names those,
+  /// and the advice is left out if memory was. The next solve starts with the first method again, since a
+  /// problem without a solution says nothing against that.
+  [[nodiscard]] ConvergenceError give_up(std::string_view reason, std::string_view advice);
 
  private:
-  const SystemMatrix& system_;
+  [[nodiscard]] const Candidate& candidate() const { return policy_.candidates[position_]; }
+  void choose_system();
+  [[nodiscard]] Preconditioning precondition();
+
+  BilinearForm form_;
+  Conditions bcs_;
+  AssemblyOptions assembly_;
+  bool never_stores_;
   const Library& library_;
   OptionSet given_;
-  std::vector<OptionSet> candidates_;
+  Policy policy_;
+  std::vector<OptionSet> options_;
+  NullSpace null_space_;
+  Gauge gauge_;
+
+  std::optional<AssembledMatrix> assembled_;
+  std::optional<MatrixFree> matrix_free_;
+  SystemMatrix* system_ = nullptr;
+
   std::size_t position_ = 0;
+  /// Why each candidate was given up, and the message of a factorisation that did not fit.
+  std::vector<std::string> failures_;
+  std::string no_room_;
+  Findings findings_;
   std::shared_ptr<Method> method_;
   int allocation_ = 0;
 };

@@ -1,122 +1,72 @@
-#include <weakform/runtime/solve/multigrid.hpp>
-
-#include <weakform/runtime/solve/coarse_space.hpp>
+// Multigrid in the degree: smoothing without a matrix, over the continuous space of degree 1.
+#include <weakform/runtime/assembly/stored_product.hpp>
+#include <weakform/runtime/linalg/smoothed_level.hpp>
+#include <weakform/runtime/solve/derived.hpp>
+#include <weakform/runtime/solve/fields.hpp>
 
 namespace weakform::solver {
 namespace {
 
-/// The power method approaches the largest eigenvalue from below, and smoothing needs a bound from above.
-constexpr int power_iterations = 12;
-constexpr double eigenvalue_margin = 1.25;
-
-class Jacobi : public MatrixFreePreconditioner {
+/// A library's method as the solver of the coarse level.
+class LibraryLevel : public Preconditioner {
  public:
-  explicit Jacobi(const MatrixFree& system) : system_(system) {}
-  [[nodiscard]] std::string name() const override { return "jacobi"; }
-  void apply(In b, Out x) override { set_quotient(x, b, 0.0, system_.diagonal()); }
-
- private:
-  const MatrixFree& system_;
-};
-
-class Identity : public MatrixFreePreconditioner {
- public:
-  [[nodiscard]] std::string name() const override { return "none"; }
-  void apply(In b, Out x) override { set(x, b); }
-};
-
-/// Smooths with the diagonal, corrects in the space of degree 1, and smooths again. It is symmetric if the
-/// matrix and the coarse solver are.
-class Multigrid : public MatrixFreePreconditioner {
- public:
-  Multigrid(const MatrixFree& fine, const FunctionSpace& space, const OptionSet& options,
-            const Library& library)
-      : fine_(fine),
-        sweeps_(
-            std::max(1, options.count("mg_levels_ksp_max_it", std::max(2, fine.space().element().degree())))),
-        transfer_(make_transfer(space, fine.space(), fine.fixed())),
-        coarse_(fine.forms().in_space(space), {}, transfer_.fixed, fine.assembly(),
-                fine.null_space().interpolated(fine.space(), space)),
-        product_(unset_like(fine.diagonal())),
-        step_(unset_like(product_)),
-        coarse_b_(space.dofmap().owned_size(), fine.place()),
-        coarse_x_(zeros_like(coarse_b_)) {
-    update();
-    coarse_method_ = library.make(coarse_, options.within("mg_coarse_"));
-  }
+  LibraryLevel(std::unique_ptr<AssembledMatrix> system, const Library& library, const OptionSet& options)
+      : system_(std::move(system)), method_(library.make(*system_, options)) {}
 
   [[nodiscard]] std::string name() const override {
-    const std::string coarse = coarse_method_->name();
-    return "mg over " + coarse.substr(0, coarse.rfind(" ("));
+    const std::string whole = method_->name();
+    return whole.substr(0, whole.rfind(" ("));
   }
-
-  void add_stages(Stages& stages) const override {
-    stages["coarse solver"] = coarse_method_->stages().at(linear_stage);
-  }
-
+  [[nodiscard]] Memory memory() const { return method_->memory(); }
   void apply(In b, Out x) override {
-    if (assemblies_ != fine_.assemblies()) update();
-    smooth(b, x, true);
-    fine_.multiply(x, product_);
-    set(product_, b, {-1, product_});
-    multiply(transfer_.restriction, with_ghosts(fine_.space(), product_), coarse_b_);
-    coarse_method_->solve(coarse_b_, coarse_x_, 0);
-    multiply(transfer_.prolongation, with_ghosts(coarse_.space(), coarse_x_), step_);
-    add(1, step_, x);
-    smooth(b, x, false);
+    set(x, 0.0);
+    method_->solve(b, x, {});
   }
 
  private:
-  void update() {
-    coarse_.update();
-    set(step_, 0.0);
-    perturb(step_, 1);
-    double growth = norm(step_);
-    for (int i = 0; i < power_iterations && growth > 0; ++i) {
-      fine_.multiply(step_, product_);
-      set_quotient(step_, {1 / growth, product_}, 0.0, fine_.diagonal());
-      growth = norm(step_);
-    }
-    // The eigenvalues of a matrix over its diagonal have the mean 1.
-    bound_ = eigenvalue_margin * std::max(growth, 1.0);
-    assemblies_ = fine_.assemblies();
-  }
-
-  /// Chebyshev's iteration of the fourth kind, which needs no lower bound on the eigenvalues to damp.
-  void smooth(In b, Out x, bool from_zero) {
-    for (int i = 0; i < sweeps_; ++i) {
-      const double gain = (8.0 * i + 4) / ((2 * i + 3) * bound_), memory = (2.0 * i - 1) / (2 * i + 3);
-      if (from_zero && i == 0) {
-        set_quotient(step_, {gain, b}, 0.0, fine_.diagonal());
-        set(x, step_);
-        continue;
-      }
-      fine_.multiply(x, product_);
-      set_quotient(step_, {gain, b}, {-gain, product_}, fine_.diagonal(), {i == 0 ? 0 : memory, step_});
-      add(1, step_, x);
-    }
-  }
-
-  const MatrixFree& fine_;
-  int sweeps_;
-  Transfer transfer_;
-  AssembledMatrix coarse_;
-  std::unique_ptr<Method> coarse_method_;
-  Values product_, step_, coarse_b_, coarse_x_;
-  /// On the eigenvalues of the matrix over its diagonal.
-  double bound_ = 0;
-  int assemblies_ = 0;
+  std::unique_ptr<AssembledMatrix> system_;
+  std::unique_ptr<Method> method_;
 };
+
+Preconditioning coarse_level(std::unique_ptr<AssembledMatrix> system, const Recipe& recipe) {
+  const OptionSet given = recipe.options.within("mg_coarse_");
+  const FunctionSpace& space = system->space();
+  const bool small = space.dim() <= (space.mesh().tdim() == 3 ? 1000 : 5000) || space.mesh().tdim() == 1;
+  if (given.all().empty() && !small && recipe.variant != Recipe::Variant::cautious)
+    return precondition_stored(*system, recipe);
+
+  check_profile(*system, recipe);
+  // Starting PETSc would take longer than Eigen does for a small level.
+  const bool by_eigen = small && given.all().empty() && !system->place().ranks.distributed();
+  const Library& library = by_eigen ? eigen_library() : recipe.library;
+  const PetscOptions defaults = given.has("pc_type") && !asks_for_lu(given)
+                                    ? PetscOptions{{"ksp_type", "preonly"}}
+                                    : library.direct(system->symmetric() && !asks_for_lu(given)).front();
+  auto level = std::make_unique<LibraryLevel>(std::move(system), library, given.over(defaults));
+  recipe.findings.stages["coarse solver"] = side_of(level->memory());
+  return level;
+}
 
 }  // namespace
 
-std::unique_ptr<MatrixFreePreconditioner> make_preconditioner(const MatrixFree& system,
-                                                              const OptionSet& options,
-                                                              const Library& library) {
-  const std::string type = options.text("pc_type");
-  if (type == "jacobi") return std::make_unique<Jacobi>(system);
-  if (type == "none") return std::make_unique<Identity>();
-  return std::make_unique<Multigrid>(system, coarse_space(system.space()).value(), options, library);
+Preconditioning precondition_in_degree(const MatrixFree& system, const Recipe& recipe) {
+  const FunctionSpace &fine = system.space(), coarse = coarse_space(fine).value();
+  SpaceTransfer transfer(coarse, fine, system.fixed());
+  auto matrix = std::make_unique<AssembledMatrix>(system.derived()->block(0, coarse), Conditions(),
+                                                  transfer.fixed_coarse, system.assembly(),
+                                                  system.null_space().interpolated(fine, coarse));
+  matrix->update();
+  Preconditioning below = coarse_level(std::move(matrix), recipe);
+
+  const int sweeps = recipe.options.count("mg_levels_ksp_max_it", getenv("SWEEPS") ? atoi(getenv("SWEEPS")) : std::max(2, fine.element().degree()));
+  const auto product = std::make_shared<StoredProduct<float>>(system.forms(), system.assembly());
+  auto level = std::make_unique<SmoothedLevel>([product](const Floats& x, Floats& y) { product->multiply(x, y); },
+                                               std::move(transfer), std::move(below), system.place(),
+                                               Smoothing{.degree = std::max(sweeps, 1), .range = getenv("RANGE") ? atof(getenv("RANGE")) : 0});
+  const double scale = level->scale_for(system.diagonal());
+  product->update(scale);
+  level->update(system.diagonal(), scale);
+  return level;
 }
 
 }  // namespace weakform::solver

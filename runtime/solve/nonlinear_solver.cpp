@@ -1,7 +1,7 @@
 #include <weakform/core/activity.hpp>
 #include <weakform/core/stop_together.hpp>
-#include <weakform/runtime/solve/method_chain.hpp>
-#include <weakform/runtime/solve/stopping_rule.hpp>
+#include <weakform/runtime/solve/equilibrium.hpp>
+#include <weakform/runtime/solve/newton.hpp>
 
 namespace weakform {
 
@@ -12,16 +12,18 @@ namespace {
 /// How often the change in the Dirichlet values may be halved, and in how many stages it may be applied.
 constexpr int max_halvings = 10;
 constexpr int max_stages = 30;
+/// How accurately that change is spread. The next step starts from the result, so it must fit the boundary.
+constexpr double spread_accuracy = 1e-4;
 
 constexpr std::string_view advice =
     " Start from a better guess, apply the load in smaller steps, or check that the problem has a solution "
     "and that its Jacobian is not singular.";
 
-/// Newton's method gave up, where it might not with another line search.
-class NewtonFailure : public ConvergenceError {
- public:
-  using ConvergenceError::ConvergenceError;
-};
+bool depends_on(const CompiledForm& form, const Function& u) {
+  return std::ranges::any_of(form.integrals, [&](const CompiledIntegral& integral) {
+    return std::ranges::count(integral.kernel.coefficients, u.identity(), &Function::identity) > 0;
+  });
+}
 
 }  // namespace
 
@@ -29,24 +31,26 @@ class NonlinearSolver::State : public NonlinearSystem {
  public:
   State(const NonlinearProblem& problem, const Function& u, const Conditions& bcs,
         const SolverOptions& options)
-      : jacobian_(make_system({problem.J, problem.F, problem.matrix_free}, u, bcs, options)),
-        methods_(*jacobian_, options, 1e-8),
+      : methods_({problem.J, problem.F, problem.derived}, u, bcs, options, 1e-8),
+        equilibrium_(options.balance),
+        rtol_(options.rtol),
+        is_linear_(!depends_on(problem.J, u)),
         residual_form_(problem.F),
         residual_(problem.F.spaces[0]),
-        u_(u.space(), u.values(), jacobian_->place()),
+        u_(u.space(), u.values(), jacobian().place()),
         assembly_(options.assembly),
         point_(unset_like(u_)),
         balanced_(unset_like(u_)) {}
 
   SolveReport solve() {
     const Activity timed("Newton's method");
-    const Ranks& ranks = jacobian_->place().ranks;
+    const Ranks ranks = jacobian().place().ranks;
     const StopTogether stop(!ranks.distributed(), [&](bool here) { return ranks.any(here); });
-    const int assemblies = jacobian_->assemblies();
+    const int assemblies = methods_.assemblies();
     const Values guess = copy_of(u_);
     try {
-      SolveReport report = solve_by_any_method(guess, jacobian_->fixed_values());
-      report.assemblies = jacobian_->assemblies() - assemblies;
+      SolveReport report = solve_by_any_search(guess, jacobian().fixed_values());
+      report.assemblies = methods_.assemblies() - assemblies;
       report.stages = methods_.stages();
       return report;
     } catch (...) {
@@ -56,40 +60,41 @@ class NonlinearSolver::State : public NonlinearSystem {
     }
   }
 
+  [[nodiscard]] std::string explain() const { return methods_.explain(); }
+
  private:
-  SolveReport solve_by_any_method(In guess, In targets) {
+  [[nodiscard]] SystemMatrix& jacobian() const { return methods_.system(); }
+
+  SolveReport solve_by_any_search(In guess, In targets) {
     const OptionSet& options = methods_.options();
-    // A line search keeps Newton's method from diverging, but can also hold it back for ever, as when a
-    // slender body bends. So where one way fails, the other is tried, and the one that worked is tried first
-    // next time.
+    // A line search keeps Newton's method from diverging, but can also hold it back for ever. So where one way
+    // fails, the other is tried, and the one that worked is tried first next time.
     const bool ours_to_choose = !options.has("snes_type") && !options.has("snes_linesearch_type");
     std::string first_failure;
     while (true) {
       try {
         return attempt(guess, targets);
       } catch (const LinearFailure& failure) {
-        if (methods_.advance()) continue;
-        if (first_failure.empty())
-          throw methods_.failure(concat("a Newton step failed: ", failure.what(), advice));
+        if (first_failure.empty()) first_failure = concat("a Newton step failed: ", failure.what());
       } catch (const NewtonFailure& failure) {
         methods_.discard();
-        if (!ours_to_choose) throw methods_.failure(concat(failure.what(), advice));
         if (first_failure.empty()) {
           first_failure = failure.what();
           full_steps_ = !full_steps_;
-          continue;
+          if (ours_to_choose) continue;
         }
       }
       full_steps_ = false;
-      throw methods_.failure(concat(first_failure, advice));
+      throw methods_.give_up(first_failure, advice);
     }
   }
 
   SolveReport attempt(In guess, In targets) {
     Values x = copy_of(guess);
-    fixed_values_ = gather(x, jacobian_->fixed());
+    fixed_values_ = gather(x, jacobian().fixed());
     residual_current_ = false;
-    stopping_.emplace(*this, *jacobian_, methods_.options(), guess);
+    methods_.gauge().start(guess, targets);
+    newton_.emplace(*this, methods_, rtol_, guess, is_linear_);
     const double size = largest(residual(x));
     if (size == infinity)
       throw ConvergenceError(
@@ -99,29 +104,29 @@ class NonlinearSolver::State : public NonlinearSystem {
 
     int iterations = 0;
     for (int stage = 0; stage < max_stages; ++stage) {
-      iterations += run_stage(x, targets);
-      if (equal(fixed_values_, targets)) return finish(x, iterations);
+      const NewtonOutcome outcome = run_stage(x, targets);
+      iterations += outcome.iterations;
+      if (equal(fixed_values_, targets)) return finish(x, iterations, outcome.error);
     }
     throw NewtonFailure("the Dirichlet values were not reached in ", max_stages,
                         " stages, each as large as left the residual finite.");
   }
 
   /// Moves the fixed dofs as far towards their targets as it can, and solves there.
-  int run_stage(Out x, In targets) {
+  NewtonOutcome run_stage(Out x, In targets) {
     linearise(x);
-    first_step_.reset();
+    std::optional<double> first_step;
     if (equal(fixed_values_, targets)) {
-      stopping_->start(residual(x));
+      newton_->rule().start(residual(x));
     } else {
-      first_step_ = step_towards(targets, x);
+      first_step = step_towards(targets, x);
     }
-    int iterations = first_step_ ? 1 : 0;
-    const int remaining = std::max(methods_.options().count("snes_max_it", 50) - iterations, 0);
-    const NewtonOutcome outcome = methods_.current().newton(*this, x, {remaining, full_steps_});
-    iterations += outcome.iterations;
-    if (outcome.failure.empty()) return iterations;
-    if (outcome.stalled_step && stopping_->only_rounding_left(x, *outcome.stalled_step)) return iterations;
-    throw NewtonFailure("Newton's method stopped after ", iterations, " steps with a residual of ",
+    const int taken = first_step ? 1 : 0;
+    const int remaining = std::max(methods_.options().count("snes_max_it", full_steps_ ? 50 : 100) - taken, 0);
+    NewtonOutcome outcome = newton_->run(x, {remaining, full_steps_}, first_step);
+    outcome.iterations += taken;
+    if (outcome.failure.empty()) return outcome;
+    throw NewtonFailure("Newton's method stopped after ", outcome.iterations, " steps with a residual of ",
                         norm(residual(x)), ": ", outcome.failure, ".");
   }
 
@@ -135,12 +140,13 @@ class NonlinearSolver::State : public NonlinearSystem {
     Vector lifted(residual_.space());
     Values load(lifted.space(), lifted.values(), x.place());
     set(load, 0.0);
-    jacobian_->lift(change, lifted);
-    jacobian_->clear_fixed(load);
-    jacobian_->null_space().balance(load);
-    const Values spread = linear_solution(load), descent = linear_solution(residual(x));
+    jacobian().lift(change, lifted);
+    jacobian().clear_fixed(load);
+    equilibrium_.balance(jacobian(), load);
+    const Values spread = newton_->solve(x, load, spread_accuracy);
+    const Values descent = newton_->solve(x, copy_of(residual(x)), spread_accuracy);
     add(-1, residual(x), load);
-    stopping_->start(load);
+    newton_->rule().start(load);
 
     const auto move = [&](double spread_fraction, double descent_fraction) {
       if (spread_fraction == 1) {
@@ -150,7 +156,7 @@ class NonlinearSolver::State : public NonlinearSystem {
       }
       set(x, start, {spread_fraction, spread});
       add(-descent_fraction, descent, x);
-      scatter(fixed_values_, jacobian_->fixed(), x);
+      scatter(fixed_values_, jacobian().fixed(), x);
       return norm(residual(x));
     };
     // No line search can shorten this step, so the rest of it is left out where that is better.
@@ -166,30 +172,27 @@ class NonlinearSolver::State : public NonlinearSystem {
     return norm(spread) + norm(descent) + norm(change);
   }
 
-  Values linear_solution(In b) {
-    Values x = zeros_like(b);
-    if (largest(b) > 0) methods_.current().solve(b, x, 0);
-    return x;
-  }
-
-  SolveReport finish(Out x, int iterations) {
-    const NullSpace& null_space = jacobian_->null_space();
-    null_space.normalise(x);
+  SolveReport finish(Out x, int iterations, double error) {
+    equilibrium_.normalise(jacobian(), x);
     const double residual_norm = norm(residual(x));
-    if (!null_space.empty()) {
+    if (!jacobian().null_space().empty()) {
       // The load of the linear problem that has this solution.
       Values load = unset_like(x);
-      jacobian_->residual(Values(residual_.space(), residual_.values(), x.place()), x, load);
-      null_space.require_equilibrium(load);
+      jacobian().residual(Values(residual_.space(), residual_.values(), x.place()), x, load);
+      jacobian().clear_fixed(load);
+      equilibrium_.require(jacobian(), load, true);
     }
     if (iterations > 0) methods_.require_options_read();
-    return {iterations, residual_norm, concat("Newton, ", methods_.current().name())};
+    return {.iterations = iterations,
+            .residual = residual_norm,
+            .method = concat("Newton, ", methods_.current().name()),
+            .error = error};
   }
 
   /// Writes `u` only if it differs, so that nothing is assembled twice for one point.
   void move_to(In x) {
     set(point_, x);
-    scatter(fixed_values_, jacobian_->fixed(), point_);
+    scatter(fixed_values_, jacobian().fixed(), point_);
     if (equal(point_, u_)) return;
     set(u_, point_);
     residual_current_ = false;
@@ -197,33 +200,30 @@ class NonlinearSolver::State : public NonlinearSystem {
 
   In residual(In x) override {
     move_to(x);
-    Values assembled(residual_.space(), residual_.values(), jacobian_->place());
+    Values assembled(residual_.space(), residual_.values(), jacobian().place());
     if (!residual_current_) {
       assemble(residual_form_, residual_, assembly_);
-      jacobian_->clear_fixed(assembled);
+      jacobian().clear_fixed(assembled);
       residual_current_ = true;
     }
     set(balanced_, assembled);
-    jacobian_->null_space().balance(balanced_);
+    equilibrium_.balance(jacobian(), balanced_);
     return balanced_;
   }
 
   void linearise(In x) override {
     move_to(x);
     try {
-      jacobian_->update();
+      jacobian().update();
     } catch (const ConvergenceError& error) {
       throw NewtonFailure("the Jacobian cannot be used: ", error.what());
     }
   }
 
-  bool converged(In x, std::optional<double> step) override {
-    activity::iteration(norm(residual(x)));
-    return stopping_->converged(x, step ? step : first_step_);
-  }
-
-  std::unique_ptr<SystemMatrix> jacobian_;
   MethodChain methods_;
+  Equilibrium equilibrium_;
+  std::optional<double> rtol_;
+  bool is_linear_;
   CompiledForm residual_form_;
   Vector residual_;
   Values u_;
@@ -234,8 +234,7 @@ class NonlinearSolver::State : public NonlinearSystem {
   // The state of one attempt.
   Values fixed_values_;
   bool residual_current_ = false;
-  std::optional<StoppingRule> stopping_;
-  std::optional<double> first_step_;
+  std::optional<Newton> newton_;
 };
 
 NonlinearSolver::NonlinearSolver(const NonlinearProblem& problem, const Function& u, const Conditions& bcs,
@@ -243,5 +242,6 @@ NonlinearSolver::NonlinearSolver(const NonlinearProblem& problem, const Function
     : state_(std::make_shared<State>(problem, u, bcs, options)) {}
 
 SolveReport NonlinearSolver::solve() { return state_->solve(); }
+std::string NonlinearSolver::explain() const { return state_->explain(); }
 
 }  // namespace weakform

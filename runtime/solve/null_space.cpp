@@ -5,9 +5,6 @@
 namespace weakform::solver {
 namespace {
 
-/// Interpolation and quadrature leave a load out of balance by a fraction that is well below this.
-constexpr double tolerated_imbalance = 0.05;
-
 std::vector<Values> values_of(const std::vector<Function>& functions, const FunctionSpace& space,
                               const Place& place) {
   std::vector<Values> vectors;
@@ -72,6 +69,19 @@ NullSpace NullSpace::interpolated(const FunctionSpace& from, const FunctionSpace
   return {std::move(vectors), place_, false};
 }
 
+NullSpace NullSpace::restricted(const Positions& dofs) const {
+  std::vector<Values> vectors;
+  for (In direction : basis_)
+    if (Values part = gather(direction, dofs); norm(part) > cancellation) vectors.push_back(std::move(part));
+  return {std::move(vectors), place_, false};
+}
+
+NullSpace NullSpace::copied_to(const Place& place) const {
+  std::vector<Values> vectors;
+  for (In direction : basis_) vectors.emplace_back(Array<double>(direction.read()), place);
+  return {std::move(vectors), place, exact_};
+}
+
 void NullSpace::add_springs(Out entries, const Positions& diagonals, In row_sizes) {
   stiffness_ = gather(row_sizes, anchors_);
   const Values diagonal = gather(entries, diagonals);
@@ -79,16 +89,6 @@ void NullSpace::add_springs(Out entries, const Positions& diagonals, In row_size
   // The sign keeps a definite matrix definite, and a saddle point's Schur complement too.
   for (std::size_t k = 0; k < springs.size(); ++k) springs[k] *= diagonal.array().read()[k] > 0 ? 1 : -1;
   add_at(diagonals, stiffness_, 1.0, entries);
-}
-
-void NullSpace::require_equilibrium(In load) const {
-  for (std::size_t k = 0; k < unbalanced().size(); ++k) {
-    const double net = std::abs(dot(basis_[k], load)), gross = gross_dot(basis_[k], load);
-    if (net > tolerated_imbalance * gross && net > cancellation * norm(load))
-      throw ConvergenceError("the problem has no solution: its load is out of balance by ",
-                             std::lround(100 * net / gross), "% along function ", k,
-                             " of `nullspace`. Sources and boundary fluxes must sum to zero.");
-  }
 }
 
 }  // namespace weakform::solver

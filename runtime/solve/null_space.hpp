@@ -17,6 +17,10 @@ class NullSpace {
   NullSpace(const FunctionSpace& space, const std::vector<Function>& functions, const Place& place);
   /// The nearest in another space, for a preconditioner. Its matrix need not map them to zero.
   [[nodiscard]] NullSpace interpolated(const FunctionSpace& from, const FunctionSpace& to) const;
+  /// The same for the values at these dofs.
+  [[nodiscard]] NullSpace restricted(const Positions& dofs) const;
+  /// For another representation of the matrix, at this place.
+  [[nodiscard]] NullSpace copied_to(const Place& place) const;
 
   [[nodiscard]] bool empty() const { return basis_.empty(); }
   [[nodiscard]] bool exact() const { return exact_; }
@@ -26,23 +30,17 @@ class NullSpace {
   [[nodiscard]] const Positions& anchors() const { return anchors_; }
   /// Says whether the matrix's transpose maps the basis to zero too. If not, no load is balanced.
   void set_two_sided(bool two_sided) { two_sided_ = two_sided; }
+  [[nodiscard]] bool two_sided() const { return two_sided_; }
 
   /// Chooses the springs, and adds them to the anchors' diagonal entries, which are at these positions.
   void add_springs(Out entries, const Positions& diagonals, In row_sizes);
   /// Adds the springs' forces, which turns A x into (A + springs) x, and b - (A + springs) x into b - A x.
   void pull(In x, Out y) const { add_at(anchors_, stiffness_, x, y); }
-
-  /// Removes the part of a load that no solution can balance.
-  void balance(Out load) const { project_out(unbalanced(), load); }
-  /// Refuses a load whose unbalanced part is more than discretisation explains.
-  void require_equilibrium(In load) const;
-  void normalise(Out solution) const { project_out(basis_, solution); }
+  /// Takes them away again.
+  void release(In x, Out y) const { add_at(anchors_, stiffness_, {-1, x}, y); }
 
  private:
   NullSpace(std::vector<Values> vectors, Place place, bool exact);
-  [[nodiscard]] std::span<const Values> unbalanced() const {
-    return basis().first(two_sided_ ? basis_.size() : 0);
-  }
 
   Place place_;
   std::vector<Values> basis_;

@@ -3,229 +3,221 @@
 #include <utility>
 
 #include <weakform/core/activity.hpp>
-#include <weakform/runtime/solve/eigen/newton.hpp>
-#include <weakform/runtime/solve/multigrid.hpp>
+#include <weakform/runtime/solve/gauge.hpp>
+#include <weakform/runtime/solve/krylov.hpp>
 
 namespace weakform::solver {
 namespace {
 
-/// The least-squares problem of GMRES, which Givens rotations keep triangular as its columns arrive.
-class Hessenberg {
+/// A preconditioner is kept while no row has changed its size by more than this factor,
+constexpr double tolerated_change = 3;
+/// and until it has cost about as many more iterations as making a new one takes.
+constexpr double cost_of_set_up = 8;
+
+class Jacobi : public Preconditioner {
  public:
-  explicit Hessenberg(double residual) : target_{residual} {}
-
-  [[nodiscard]] double residual() const { return std::abs(target_.back()); }
-
-  void append(std::vector<double> column) {
-    const std::size_t k = columns_.size();
-    for (std::size_t i = 0; i < k; ++i) rotations_[i].apply(column[i], column[i + 1]);
-    const double length = std::hypot(column[k], column[k + 1]);
-    const Rotation& last = rotations_.emplace_back(Rotation{column[k] / length, column[k + 1] / length});
-    column[k] = length;
-    target_.push_back(0);
-    last.apply(target_[k], target_[k + 1]);
-    columns_.push_back(std::move(column));
-  }
-
-  [[nodiscard]] std::vector<double> solution() const {
-    std::vector<double> y(target_.begin(), target_.end() - 1);
-    for (std::size_t k = y.size(); k-- > 0;) {
-      y[k] /= columns_[k][k];
-      for (std::size_t i = 0; i < k; ++i) y[i] -= columns_[k][i] * y[k];
-    }
-    return y;
-  }
+  explicit Jacobi(Values diagonal) : diagonal_(std::move(diagonal)) {}
+  [[nodiscard]] std::string name() const override { return "jacobi"; }
+  void apply(In b, Out x) override { set_quotient(x, b, 0.0, diagonal_); }
 
  private:
-  struct Rotation {
-    double cosine, sine;
-
-    void apply(double& a, double& b) const {
-      const double first = cosine * a + sine * b;
-      b = cosine * b - sine * a;
-      a = first;
-    }
-  };
-  std::vector<Rotation> rotations_;
-  std::vector<std::vector<double>> columns_;
-  std::vector<double> target_;
+  Values diagonal_;
 };
 
-/// Jacobi's preconditioner for a matrix that is stored. A zero on the diagonal counts as one, as in PETSc.
-class StoredDiagonal : public MatrixFreePreconditioner {
+/// The system as a Krylov method sees it. It keeps out of the null space, and then has no need of the springs,
+/// which would only add small eigenvalues. Its equations may be weighted, for a method that minimises a norm.
+class IteratedSystem : public LinearOperator, public Preconditioner {
  public:
-  explicit StoredDiagonal(const AssembledMatrix& system)
-      : system_(system), positions_(system.row_sizes().size()) {
-    const auto starts = system.matrix().scalar_pattern().row_starts.read();
-    const auto columns = system.matrix().scalar_pattern().columns.read();
-    for (Index i = 0; Index& position : positions_.overwrite()) {
-      position = static_cast<Index>(
-          std::lower_bound(columns.begin() + starts[i], columns.begin() + starts[i + 1], i) -
-          columns.begin());
-      ++i;
-    }
+  IteratedSystem(const LinearOperator& A, Preconditioner& M, const NullSpace& null_space)
+      : A_(A), M_(M), null_space_(null_space) {}
+
+  /// From now on each equation is divided by its scale.
+  void weigh(Values scales) {
+    inverses_ = unset_like(scales);
+    set_quotient(*inverses_, 1.0, 0.0, scales);
+    scales_ = std::move(scales);
+  }
+  void weighted(Out r) const {
+    if (scales_) set_quotient(r, r, 0.0, *scales_);
   }
 
-  [[nodiscard]] std::string name() const override { return "jacobi"; }
+  void multiply(In x, Out y) const override {
+    A_.multiply(x, y);
+    if (null_space_.two_sided()) null_space_.release(x, y);
+    weighted(y);
+  }
+
+  [[nodiscard]] std::string name() const override { return M_.name(); }
 
   void apply(In b, Out x) override {
-    if (std::exchange(assemblies_, system_.assemblies()) != system_.assemblies()) {
-      diagonal_ = gather(Values(system_.matrix().values(), system_.place()), positions_);
-      replace_zeros(diagonal_, 1.0);
-    }
-    set_quotient(x, b, 0.0, diagonal_);
+    if (!scales_ && !null_space_.two_sided()) return M_.apply(b, x);
+    if (!load_) load_ = unset_like(b);
+    scales_ ? set_quotient(*load_, b, 0.0, *inverses_) : set(*load_, b);
+    const auto directions = null_space_.two_sided() ? null_space_.basis() : std::span<const Values>();
+    project_out(directions, *load_);
+    M_.apply(*load_, x);
+    project_out(directions, x);
   }
 
  private:
-  const AssembledMatrix& system_;
-  Positions positions_;
-  Values diagonal_;
-  int assemblies_ = 0;
+  const LinearOperator& A_;
+  Preconditioner& M_;
+  const NullSpace& null_space_;
+  std::optional<Values> scales_, inverses_, load_;
 };
 
-/// Both methods are flexible, since the preconditioner's coarse solver may itself iterate.
 class OwnKrylov : public Method {
  public:
-  OwnKrylov(const SystemMatrix& system, const OptionSet& options,
-            std::unique_ptr<MatrixFreePreconditioner> preconditioner)
+  OwnKrylov(const SystemMatrix& system, const OptionSet& options, Precondition precondition)
       : system_(system),
-        options_(options),
         ksp_type_(options.text("ksp_type")),
         rtol_(options.number("ksp_rtol", 0)),
         atol_(options.number("ksp_atol", 0)),
         max_iterations_(options.count("ksp_max_it", 10'000)),
         restart_(std::max(options.count("ksp_gmres_restart", 30), 1)),
         use_guess_(options.flag("ksp_initial_guess_nonzero")),
-        stored_(dynamic_cast<const AssembledMatrix*>(&system) != nullptr),
-        preconditioner_(std::move(preconditioner)) {}
+        impatient_(options.has("ksp_max_it") && !options.is_given("ksp_max_it")),
+        precondition_(std::move(precondition)) {
+    if (ksp_type_ != "cg" && ksp_type_ != "minres" && ksp_type_ != "bcgs" && ksp_type_ != "gmres")
+      throw BackendError("ksp_type `", ksp_type_,
+                         "` needs PETSc in a matrix-free solve. Without it there are cg, minres, bcgs and "
+                         "gmres.");
+    set_up();
+  }
 
   [[nodiscard]] std::string name() const override {
-    return concat(stored_ ? "" : "matrix-free ", ksp_type_, " with ", preconditioner_->name(),
-                  stored_ ? " (weakform)" : " (Eigen)");
+    return concat(system_.stored() ? "" : "matrix-free ", ksp_type_, " with ", preconditioner_name_,
+                  " (weakform)");
   }
 
-  [[nodiscard]] Stages stages() const override {
-    Stages stages{{linear_stage, side_of(system_.place().memory())}};
-    preconditioner_->add_stages(stages);
-    return stages;
-  }
+  [[nodiscard]] Memory memory() const override { return system_.place().memory(); }
 
-  int solve(In b, Out x, double sufficient) override {
-    const Activity timed("linear solver");
-    iterations_ = 0;
-    load_ = norm(b);
-    goal_ = std::max(std::max(rtol_, sufficient) * load_, atol_);
-    if (!use_guess_) set(x, 0.0);
-    if (ksp_type_ == "cg") {
-      conjugate_gradients(b, x);
-    } else {
-      while (!gmres_cycle(b, x)) continue;
+  LinearOutcome solve(In b, Out x, const Goal& goal) override {
+    if (std::exchange(product_for_, system_.assemblies()) != system_.assemblies()) {
+      product_.reset();
+      product_ = system_.for_iteration();
     }
-    return iterations_;
-  }
-
-  NewtonOutcome newton(NonlinearSystem& system, Out x, const NewtonPlan& plan) override {
-    return eigen::damped_newton(system, *this, x, plan, options_);
+    if (is_stale() && !is_worth_keeping()) set_up();
+    if (is_stale()) {
+      try {
+        const double expected = 12 * iterations_per_digit();
+        return run(b, x, goal, static_cast<int>(std::min<double>(2 * expected + 10, max_iterations_)));
+      } catch (const LinearFailure&) {
+        set_up();
+      }
+    }
+    return run(b, x, goal, max_iterations_);
   }
 
  private:
-  [[noreturn]] void fail(std::string_view reason) const {
-    throw LinearFailure(name(), " stopped after ", iterations_, " iterations ", reason,
-                        ". Choose a stronger preconditioner, or ",
-                        stored_ ? "give no options for a direct solve." : "assemble the matrix.");
+  [[nodiscard]] bool is_stale() const { return !preconditioner_ || made_for_ != system_.assemblies(); }
+  [[nodiscard]] double iterations_per_digit() const { return fresh_iterations_ / std::max(fresh_digits_, 1.0); }
+
+  [[nodiscard]] bool is_worth_keeping() const {
+    return preconditioner_ && impatient_ && fresh_iterations_ > 0 && iterations_lost_ < cost_of_set_up &&
+           largest(system_.row_sizes(), old_rows_) < tolerated_change &&
+           largest(old_rows_, system_.row_sizes()) < tolerated_change;
   }
 
-  [[nodiscard]] bool converged(double residual) const {
-    activity::iteration(residual, 0, goal_);
-    if (residual <= goal_) return true;
-    if (iterations_ < max_iterations_ && residual < infinity) return false;
-    fail(concat("at a relative residual of ", residual / load_));
+  void set_up() {
+    const Activity timed("factorise or precondition");
+    preconditioner_.reset();  // so that two are never held at once
+    preconditioner_ = precondition_();
+    preconditioner_name_ = preconditioner_->name();
+    made_for_ = system_.assemblies();
+    old_rows_ = copy_of(system_.row_sizes());
+    fresh_iterations_ = fresh_digits_ = iterations_lost_ = 0;
   }
 
-  [[nodiscard]] Values residual(In b, In x) const {
-    if (iterations_ == 0 && !use_guess_) return copy_of(b);
-    Values r = unset_like(b);
-    system_.multiply(x, r);
-    set(r, b, {-1, r});
-    return r;
-  }
-
-  void conjugate_gradients(In b, Out x) {
-    Values r = residual(b, x), z = unset_like(b), direction = zeros_like(b), product = zeros_like(b);
-    for (double curvature = 0; !converged(norm(r)); ++iterations_) {
-      preconditioner_->apply(r, z);
-      set(direction, z, {iterations_ == 0 ? 0 : -dot(z, product) / curvature, direction});
-      system_.multiply(direction, product);
-      const double before = std::exchange(curvature, dot(direction, product));
-      if (curvature == 0 || (iterations_ > 0 && (before < 0) != (curvature < 0)))
-        fail("because the matrix is not definite");
-      const double length = dot(direction, r) / curvature;
-      add(length, direction, x);
-      add(-length, product, r);
+  LinearOutcome run(In b, Out x, const Goal& goal, int max_iterations) {
+    const Activity timed("linear solver");
+    Values r = copy_of(b), step = zeros_like(b);
+    const bool from_guess = use_guess_ && !goal.excess;
+    if (from_guess) system_.residual(b, x, r);
+    // No units may overflow a sum of squares.
+    const double scale = largest(r);
+    if (scale == 0) return {0, 0, 0.0};
+    set(r, {1 / scale, r});
+    const double enough = goal.excess ? 0 : std::max(std::max(rtol_, goal.reduction) * norm(b), atol_);
+    Convergence test(goal, {enough / scale, max_iterations, impatient_}, scale);
+    try {
+      iterate(r, step, test);
+    } catch (const LinearFailure& failure) {
+      throw LinearFailure(name(), " ", failure.what());
     }
+    set(x, {scale, step}, from_guess ? Term(x) : Term(0.0));
+
+    const LinearOutcome outcome = test.outcome();
+    const double digits = -std::log10(std::max(outcome.reduction, 1e-16));
+    if (is_stale()) {
+      iterations_lost_ += std::max(outcome.iterations - digits * iterations_per_digit(), 0.0);
+    } else {
+      fresh_iterations_ += outcome.iterations;
+      fresh_digits_ += digits;
+    }
+    return outcome;
   }
 
-  /// Iterates up to a restart, and says whether that was enough.
-  bool gmres_cycle(In b, Out x) {
-    Values next = residual(b, x);
-    double length = norm(next);
-    Hessenberg problem(length);
-    std::vector<Values> basis, directions;
-    while (!converged(problem.residual()) && std::ssize(basis) < restart_) {
-      set(next, {1 / length, next});
-      basis.push_back(std::exchange(next, unset_like(b)));
-      preconditioner_->apply(basis.back(), directions.emplace_back(unset_like(b)));
-      system_.multiply(directions.back(), next);
-      std::vector<double> column;
-      for (In earlier : basis) add(-column.emplace_back(dot(earlier, next)), earlier, next);
-      column.push_back(length = norm(next));
-      problem.append(std::move(column));
-      ++iterations_;
+  void iterate(Out r, Out x, Convergence& test) {
+    IteratedSystem system(*product_, *preconditioner_, system_.null_space());
+    if (ksp_type_ == "cg") return conjugate_gradients(system, system, r, x, test);
+    if (ksp_type_ == "minres") return minres(system, system, r, x, test);
+    if (test.estimates_error()) {
+      system.weigh(equation_scales(r));
+      system.weighted(r);
     }
-    const std::vector<double> weights = problem.solution();
-    for (std::size_t k = 0; k < weights.size(); ++k) add(weights[k], directions[k], x);
-    return problem.residual() <= goal_;
+    if (ksp_type_ == "bcgs") return bicgstab(system, system, r, x, test);
+    gmres(system, system, r, x, test, restart_);
+  }
+
+  /// The sizes that the terms of each equation will have, as far as the preconditioner shows them.
+  Values equation_scales(In load) {
+    Values scales = copy_of(system_.row_sizes());
+    if (!system_.space().element().is_mixed()) {
+      set(scales, {system_.scaled_norm(load), scales});
+      return scales;
+    }
+    if (!gauge_) gauge_.emplace(system_.space()).follow(system_);
+    Values rough = unset_like(load);
+    preconditioner_->apply(load, rough);
+    Sizes inverses = gauge_->scaled(gauge_->terms(rough));
+    const double most = std::ranges::max(inverses);
+    for (double& size : inverses) size = 1 / (size > 0 ? size : most);
+    set_quotient(scales, scales, 0.0, gauge_->spread(inverses));
+    return scales;
   }
 
   const SystemMatrix& system_;
-  OptionSet options_;
   std::string ksp_type_;
   double rtol_, atol_;
   int max_iterations_, restart_;
-  bool use_guess_, stored_;
-  std::unique_ptr<MatrixFreePreconditioner> preconditioner_;
+  bool use_guess_, impatient_;
+  Precondition precondition_;
+  std::optional<Gauge> gauge_;
 
-  // The state of one solve.
-  int iterations_ = 0;
-  double load_ = 0, goal_ = 0;
+  std::unique_ptr<LinearOperator> product_;
+  std::unique_ptr<Preconditioner> preconditioner_;
+  std::string preconditioner_name_;
+  /// The assemblies of the matrix for which those two were made.
+  int product_for_ = 0, made_for_ = 0;
+  Values old_rows_;
+  /// How the preconditioner fared on its own matrix, and how much worse it has since.
+  double fresh_iterations_ = 0, fresh_digits_ = 0, iterations_lost_ = 0;
 };
-
-bool is_understood(const PetscOptions::value_type& option) {
-  constexpr std::array<std::string_view, 13> known{"ksp_type",
-                                                   "pc_type",
-                                                   "ksp_rtol",
-                                                   "ksp_atol",
-                                                   "ksp_max_it",
-                                                   "ksp_gmres_restart",
-                                                   "ksp_initial_guess_nonzero",
-                                                   "snes_rtol",
-                                                   "snes_atol",
-                                                   "snes_stol",
-                                                   "snes_max_it",
-                                                   "snes_monitor",
-                                                   "snes_linesearch_type"};
-  const auto& [name, value] = option;
-  if (name == "snes_linesearch_type" && value != "bt" && value != "basic") return false;
-  return std::ranges::count(known, name) > 0;
-}
 
 }  // namespace
 
-std::unique_ptr<Method> make_own_krylov(const MatrixFree& system, const OptionSet& options) {
-  if (const std::string type = options.text("ksp_type"); type != "cg" && type != "gmres")
-    throw BackendError("ksp_type `", type,
-                       "` needs PETSc in a matrix-free solve. Without it there are cg and gmres.");
-  return std::make_unique<OwnKrylov>(system, options, make_preconditioner(system, options, eigen_library()));
+bool is_understood(const PetscOptions::value_type& option) {
+  static const std::set<std::string> known{
+      "ksp_type",  "pc_type",   "ksp_rtol",  "ksp_atol",    "ksp_max_it",   "ksp_gmres_restart",
+      "snes_rtol", "snes_atol", "snes_stol", "snes_max_it", "snes_monitor", "ksp_initial_guess_nonzero"};
+  const auto& [name, value] = option;
+  return known.contains(name) || (name == "snes_linesearch_type" && (value == "bt" || value == "basic"));
+}
+
+std::unique_ptr<Method> make_own_krylov(const SystemMatrix& system, const OptionSet& options,
+                                        Precondition precondition) {
+  return std::make_unique<OwnKrylov>(system, options, std::move(precondition));
 }
 
 std::unique_ptr<Method> keep_on_device(const AssembledMatrix& system, const OptionSet& options) {
@@ -233,8 +225,12 @@ std::unique_ptr<Method> keep_on_device(const AssembledMatrix& system, const Opti
   const bool suits = system.assembly().backend == Backend::cuda &&
                      system.matrix().test_space() == system.space() && (type == "cg" || type == "gmres") &&
                      options.text("pc_type") == "jacobi" && std::ranges::all_of(options.all(), is_understood);
-  return suits ? std::make_unique<OwnKrylov>(system, options, std::make_unique<StoredDiagonal>(system))
+  return suits ? make_own_krylov(system, options, [&system] { return make_jacobi(system.diagonal()); })
                : nullptr;
+}
+
+std::unique_ptr<Preconditioner> make_jacobi(Values diagonal) {
+  return std::make_unique<Jacobi>(std::move(diagonal));
 }
 
 }  // namespace weakform::solver

@@ -5,6 +5,7 @@
 #include <map>
 
 #include <weakform/runtime/assembly/assemble.hpp>
+#include <weakform/runtime/solve/problem.hpp>
 
 namespace weakform {
 
@@ -24,15 +25,20 @@ struct SolverOptions {
   PetscOptions petsc = {};
   AssemblyOptions assembly = {};
   /// Functions that the matrix maps to zero, read when the solver is made. The solution is orthogonal to
-  /// them.
+  /// them in L2.
   std::vector<Function> nullspace = {};
   /// Applies the bilinear form or the Jacobian without assembling it.
   bool matrix_free = false;
+  /// The error allowed in each field, relative to its size. Without it, that is 1e-10, or up to 1e-4 where
+  /// double precision allows no better.
+  std::optional<double> rtol = {};
+  /// Removes the part of the load that `nullspace` leaves without a solution, however large.
+  bool balance = false;
   SolverLibrary library = default_solver_library();
 };
 
 /// Where each stage of a solve ran, "host" or "device". They are "assembly", "residuals", "linear solver",
-/// and "coarse solver" for matrix-free multigrid.
+/// and any "coarse solver" or "preconditioner" that needs a factorisation.
 using Stages = std::map<std::string, std::string>;
 
 struct SolveReport {
@@ -40,11 +46,14 @@ struct SolveReport {
   int iterations = 0;
   /// The Euclidean norm of the true residual, over the dofs that are not fixed.
   double residual = 0;
-  /// What found the answer: "cg with gamg (PETSc)".
+  /// What found the answer: "cg with aggregation (weakform)".
   std::string method;
   /// How many times the matrix had to be assembled; if it is not stored, its diagonal.
   int assemblies = 0;
   Stages stages = {};
+  /// The estimated error of the least accurate field, relative to its size. It is NaN if a tolerance among
+  /// PETSc's options stopped the solve.
+  double error = 0;
 };
 
 /// Keeps its matrix and preconditioner between solves, until something that the matrix depends on changes.
@@ -55,6 +64,8 @@ class LinearSolver {
                const SolverOptions& options = {});
 
   SolveReport solve();
+  /// What the form shows, which methods follow from that, and how those that have run fared.
+  [[nodiscard]] std::string explain() const;
 
  private:
   class State;
@@ -69,6 +80,8 @@ class NonlinearSolver {
                   const SolverOptions& options = {});
 
   SolveReport solve();
+  /// What the form shows, which methods follow from that, and how those that have run fared.
+  [[nodiscard]] std::string explain() const;
 
  private:
   class State;

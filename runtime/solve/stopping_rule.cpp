@@ -1,87 +1,121 @@
 #include <weakform/runtime/solve/stopping_rule.hpp>
 
+#include <utility>
+
 namespace weakform::solver {
 namespace {
 
-/// The backward error that the rounding of assembly alone causes.
-constexpr double rounding = 1e-14;
-/// The relative error at which a further step is not worth its cost.
-constexpr double negligible = 1e-15;
-/// A step that is this small and still does not reduce the residual is following noise.
-constexpr double noise = 1e-9;
-
-double typical_cell_size(const Mesh& mesh) {
-  const auto points = mesh.points().read();
-  double reach = 0;
-  for (std::size_t k = 0; k < points.size(); ++k)
-    reach = std::max(reach, std::abs(points[k] - points[k % mesh.gdim()]));
-  return mesh.ranks().max(reach) / std::pow(static_cast<double>(mesh.num_input_cells()), 1.0 / mesh.tdim());
-}
+/// The relative error in the solution that would explain what the rounding of assembly leaves of a residual.
+constexpr double assembly_rounding = 5e-14;
+/// A multiple of a step at which rounding no longer matters.
+constexpr double many_steps = 100;
 
 }  // namespace
 
-StoppingRule::StoppingRule(NonlinearSystem& system, const SystemMatrix& jacobian, const OptionSet& options,
-                           In guess)
+StoppingRule::StoppingRule(NonlinearSystem& system, MethodChain& methods, std::optional<double> rtol, In guess)
     : system_(system),
-      jacobian_(jacobian),
-      rtol_(options.number("snes_rtol", 0)),
-      atol_(options.number("snes_atol", 0)),
-      stol_(options.number("snes_stol", 0)),
-      guess_norm_(norm(guess)) {}
+      methods_(methods),
+      rtol_(rtol),
+      residual_rtol_(methods.options().number("snes_rtol", 0)),
+      residual_atol_(methods.options().number("snes_atol", 0)),
+      step_rtol_(methods.options().number("snes_stol", 0)),
+      guess_(gauge().sizes(guess)) {}
 
 void StoppingRule::start(In f) {
   first_norm_ = norm(f);
-  first_size_ = last_size_ = jacobian_.scaled_norm(f);
+  first_residual_ = gauge().scaled(f);
+  unsettled_.reset();
 }
 
-bool StoppingRule::converged(In x, std::optional<double> step) {
-  In f = system_.residual(x);
-  const double f_norm = norm(f), x_norm = norm(x);
-  if (f_norm == infinity) return false;
-  if (f_norm <= std::max(atol_, rtol_ * first_norm_)) return true;
-  if (has_run_away(x, f)) return false;
-  const double backward_error = jacobian_.backward_error(x, f);
-  if (!step) return backward_error <= rounding;
-  if (*step < stol_ * x_norm) return true;
-
-  const double size = jacobian_.scaled_norm(f);
-  const double reduction = size / last_size_;
-  last_size_ = size;
-  // The next step would shrink as the residual did. A small backward error is not enough: a singular Jacobian
-  // gives that to a vast `x` that solves nothing.
-  const double error = *step * reduction;
-  if (backward_error <= rounding && error <= 1e-8 * x_norm) return true;
-  if (backward_error <= 1e-10 && error <= negligible * x_norm) return true;
-  // No error is small relative to a solution that is zero.
-  if (std::max(x_norm, error) <= rounding * guess_norm_ && size <= rounding * first_size_) return true;
-  return reduction > 0.5 && *step > 0 && only_rounding_left(x, *step);
+bool StoppingRule::meets_options(In x, In f, std::optional<double> step) const {
+  const double enough = std::max(residual_atol_, residual_rtol_ * first_norm_);
+  return (enough > 0 && norm(f) <= enough) || (step && step_rtol_ > 0 && *step < step_rtol_ * norm(x));
 }
 
-bool StoppingRule::only_rounding_left(In x, double step) const {
-  In f = system_.residual(x);
-  if (has_run_away(x, f)) return false;
-  const double size = jacobian_.scaled_norm(f);
-  if (step <= noise * norm(x) && size <= noise * largest(x)) return true;
-  // A form that adds a small unknown to something larger, as I + grad(u) does, rounds at the scale of a cell.
-  // But the unknown may just have small units, so we look: noise is as rough over a short distance as over a
-  // long one, where a smooth residual curves with the square of the distance.
-  if (size > 10 * rounding * typical_cell_size(jacobian_.space().mesh())) return false;
-  const double near = roughness(x, 30 * size);
-  return near >= 0.1 * size && near < infinity && roughness(x, 3000 * size) <= 20 * near;
-}
-
-bool StoppingRule::has_run_away(In x, In f) const {
-  // Along a null vector, the residual may even be exactly that of the first guess.
-  return jacobian_.scaled_norm(f) > 1e-3 * first_size_ && norm(x) > 1e8 * std::max(guess_norm_, first_size_);
-}
-
-double StoppingRule::roughness(In x, double distance) const {
-  Values point = copy_of(x), difference = copy_of(system_.residual(x));
-  for (const double weight : {-2.0, 1.0}) {
-    perturb(point, distance);
-    add(weight, system_.residual(point), difference);
+std::optional<double> StoppingRule::accepts(const Correction& next) const {
+  // Steps that shrink by a constant factor add up to more than the first of them.
+  const double contraction = next.contraction.value_or(0);
+  if (contraction >= 2) return std::nullopt;
+  const double error = next.error / std::max(1 - contraction, 0.1);
+  if (error <= tolerance()) {
+    // A Jacobian that is singular may give a step of zero.
+    const bool solved =
+        gauge().explains(next.residual, gauge().reference(next.x), std::max(100 * next.error, 1e-12));
+    if (solved && (next.contraction || responds(next))) return error;
   }
-  return jacobian_.scaled_norm(difference);
+  if (contraction < 0.5 || !only_rounding_left(next)) return std::nullopt;
+  if (rtol_ && next.error > *rtol_) throw out_of_reach(*rtol_, next.error);
+  return next.error;
+}
+
+bool StoppingRule::responds(const Correction& next) const {
+  if (next.error == 0) return true;
+  const double multiple = std::max(many_steps, 1e-13 / next.error);
+  Values point = unset_like(next.x);
+  set(point, next.x, {-multiple, next.step});
+  set(point, system_.residual(point), {-1, next.residual});
+  const SystemMatrix& jacobian = methods_.system();
+  return jacobian.scaled_norm(point) >= 0.02 * multiple * jacobian.scaled_norm(next.residual);
+}
+
+bool StoppingRule::is_rounding(In x, In f) const {
+  return gauge().explains(f, gauge().reference(x), assembly_rounding);
+}
+
+bool StoppingRule::only_rounding_left(const Correction& next) const {
+  const Sizes reference = gauge().reference(next.x);
+  const std::vector<bool> rest = gauge().unexplained(next.residual, reference, assembly_rounding);
+  if (std::ranges::count(rest, true) > 0) return is_noise(next, rest);
+  if (next.error <= worst_accuracy) return true;
+  // A singular Jacobian can send `x` so far that any residual looks like rounding beside it.
+  const bool near_guess =
+      std::ranges::equal(gauge().sizes(next.x), guess_, [](double now, double then) { return now <= 1e3 * then; });
+  Sizes load = first_residual_;
+  if (near_guess) std::ranges::fill(load, infinity);
+  return gauge().is_undetermined(gauge().sizes(next.step), reference, next.residual, load);
+}
+
+Values StoppingRule::defect(const Correction& next, In change, double multiple) const {
+  Values result = unset_like(next.x);
+  set(result, next.x, {-multiple, next.step});
+  set(result, system_.residual(result), {-1, next.residual});
+  add(multiple, change, result);
+  return result;
+}
+
+bool StoppingRule::is_noise(const Correction& next, const std::vector<bool>& equations) const {
+  // Noise is a matter of the last digits, either of the solution or of numbers like one and the mesh's.
+  const SystemMatrix& jacobian = methods_.system();
+  if (next.error > worst_accuracy && jacobian.scaled_norm(next.residual) > 1e-11) return false;
+  Values change = unset_like(next.x);
+  jacobian.multiply(next.step, change);
+  const Sizes expected = gauge().scaled(change);
+  // A smooth residual follows its Jacobian best over short distances, and a noisy one over long ones.
+  for (const double multiple : {1e-4, 1e-2, many_steps, -many_steps}) {
+    const Sizes missed = gauge().scaled(defect(next, change, multiple));
+    for (int g = 0; g < gauge().count(); ++g) {
+      const bool follows = missed[g] <= 0.25 * std::abs(multiple) * expected[g];
+      if (equations[g] && follows != (std::abs(multiple) > 1)) return false;
+    }
+  }
+  return true;
+}
+
+bool StoppingRule::has_unsettled_region(const Correction& next, In corrected) {
+  // Each equation is held to its own terms. Only what the linearisation missed counts, since a linear solver
+  // cannot get the tails of a solution right to their own size, and need not.
+  Values allowed = gauge().terms(corrected);
+  set(allowed, {std::clamp(100 * tolerance(), 1e-8, 0.01), allowed});
+  if (largest(system_.residual(corrected), allowed) <= 1) return false;
+  Values change = unset_like(corrected);
+  methods_.system().multiply(next.step, change);
+  Values beyond = defect(next, change, 1);
+  set_larger(beyond, beyond, allowed);
+  add(-1, allowed, beyond);
+  const Sizes now = gauge().scaled(beyond);
+  const Sizes before = std::exchange(unsettled_, now).value_or(Sizes(now.size(), infinity));
+  // Even far from a root, a step leaves at most 1/e of the defect. Rounding and kinks leave all of it.
+  return !std::ranges::equal(now, before, [](double a, double b) { return a == 0 || a >= 0.6 * b; });
 }
 
 }  // namespace weakform::solver

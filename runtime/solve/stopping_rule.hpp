@@ -1,34 +1,59 @@
 #pragma once
 
-#include <weakform/runtime/solve/method.hpp>
+#include <weakform/runtime/solve/method_chain.hpp>
 
 namespace weakform::solver {
 
-/// Decides when Newton's method is done. Unless the user gives tolerances, that is when the solution has all
-/// the digits that it can have, whatever the units and however good or bad the first guess.
+/// The Newton correction at a point, which is to be subtracted from it.
+struct Correction {
+  In x, residual, step;
+  /// The size of the step relative to `x`, in the field where that is largest.
+  double error;
+  /// That over the same for the step before, if there was one.
+  std::optional<double> contraction;
+};
+
+/// Decides when Newton's method is done: when the next correction is small in every field, whatever the units
+/// and however good or bad the first guess. It may move the system to other points.
 class StoppingRule {
  public:
-  StoppingRule(NonlinearSystem& system, const SystemMatrix& jacobian, const OptionSet& options, In guess);
+  StoppingRule(NonlinearSystem& system, MethodChain& methods, std::optional<double> rtol, In guess);
+
+  [[nodiscard]] double tolerance() const { return rtol_.value_or(default_accuracy); }
 
   /// Starts a run from the residual `f`.
   void start(In f);
-  /// `step` is the length of the Newton step that led to `x`, before any line search; none led to the guess.
-  bool converged(In x, std::optional<double> step);
-  /// Whether rounding explains why a step of this length does not reduce the residual.
-  [[nodiscard]] bool only_rounding_left(In x, double step) const;
+  /// Whether a tolerance among the user's options is met. `step` is the length of the one that led to `x`.
+  [[nodiscard]] bool meets_options(In x, In f, std::optional<double> step) const;
+  /// The estimated error, if the fields are as accurate as is asked or as rounding allows.
+  [[nodiscard]] std::optional<double> accepts(const Correction& next) const;
+  /// Whether a region of small values, which the size of its field hides, is still on its way to its root.
+  /// `corrected` is `next.x` less the step.
+  bool has_unsettled_region(const Correction& next, In corrected);
+  /// Whether the residual is no more than rounding the solution would cause.
+  [[nodiscard]] bool is_rounding(In x, In f) const;
 
  private:
-  /// A singular Jacobian can send `x` so far that any residual looks like rounding beside it.
-  [[nodiscard]] bool has_run_away(In x, In f) const;
-  /// The size of the residual's second difference, over two strides of this length in an irregular direction.
-  [[nodiscard]] double roughness(In x, double distance) const;
+  [[nodiscard]] Gauge& gauge() const { return methods_.gauge(); }
+  /// Whether the residual changes over many such steps as the Jacobian says. At a cusp it does not, and a tiny
+  /// step means nothing.
+  [[nodiscard]] bool responds(const Correction& next) const;
+  [[nodiscard]] bool only_rounding_left(const Correction& next) const;
+  /// Whether these equations add the unknown to something far larger, as I + grad(u) does, and hold only the
+  /// rounding of that.
+  [[nodiscard]] bool is_noise(const Correction& next, const std::vector<bool>& equations) const;
+  /// What the linearisation misses at `multiple` times the step, where `change` is the Jacobian times the step.
+  [[nodiscard]] Values defect(const Correction& next, In change, double multiple) const;
 
   NonlinearSystem& system_;
-  const SystemMatrix& jacobian_;
-  double rtol_, atol_, stol_;
-  double guess_norm_;
+  MethodChain& methods_;
+  std::optional<double> rtol_;
+  double residual_rtol_, residual_atol_, step_rtol_;
+  Sizes guess_;
   double first_norm_ = 0;
-  double first_size_ = 0, last_size_ = 0;
+  Sizes first_residual_;
+  /// The largest defect in the unsettled rows of each equation, at the last look.
+  std::optional<Sizes> unsettled_;
 };
 
 }  // namespace weakform::solver

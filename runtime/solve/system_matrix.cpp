@@ -3,8 +3,6 @@
 #include <utility>
 
 #include <weakform/core/error.hpp>
-#include <weakform/runtime/solve/assembled_matrix.hpp>
-#include <weakform/runtime/solve/matrix_free.hpp>
 
 namespace weakform::solver {
 namespace {
@@ -12,6 +10,8 @@ namespace {
 std::string describe(const FunctionSpace& space) {
   return concat(space.element().name(), " (", space.dim(), " unknowns)");
 }
+
+}  // namespace
 
 void require_matching(const CompiledForm& a, const CompiledForm& load, const Function& u) {
   if (a.rank() != 2 || load.rank() != 1)
@@ -36,33 +36,10 @@ void require_matching(const CompiledForm& a, const CompiledForm& load, const Fun
         ", are not spread over the ranks alike. Under MPI, use spaces with their dofs on the same entities.");
 }
 
-}  // namespace
-
-std::unique_ptr<SystemMatrix> make_system(const LinearProblem& problem, const Function& u,
-                                          const Conditions& bcs, const SolverOptions& options) {
-  const CompiledForm& a = problem.a;
-  require_matching(a, problem.L, u);
-  const Positions fixed(fixed_dofs(u.space(), bcs));
-  const auto null_space = [&](const CompiledForm& form) {
-    return NullSpace(u.space(), options.nullspace, place_of(form, options.assembly));
-  };
-  if (!options.matrix_free)
-    return std::make_unique<AssembledMatrix>(a, bcs, fixed, options.assembly, null_space(a));
-  if (!problem.matrix_free)
-    throw BackendError(
-        "a matrix-free solve derives more forms from the problem's, which it cannot do with forms that were "
-        "compiled ahead of time. Write them in C++ and link weakform::compiler, or let it assemble the "
-        "matrix.");
-  if (!bcs.empty() && a.spaces[0] != a.spaces[1])
-    throw FormError(
-        "a system with Dirichlet conditions needs its test and trial functions in the same space.");
-  const Operator product(problem.matrix_free(), bcs, options.assembly);
-  return std::make_unique<MatrixFree>(a, product, bcs, fixed, null_space(product.forms().action));
-}
-
-SystemMatrix::SystemMatrix(CompiledForm a, Conditions bcs, const Positions& fixed,
+SystemMatrix::SystemMatrix(BilinearForm a, Conditions bcs, const Positions& fixed,
                            const AssemblyOptions& assembly, NullSpace null_space)
-    : form_(std::move(a)),
+    : form_(std::move(a.compiled)),
+      derived_(std::move(a.derived)),
       bcs_(std::move(bcs)),
       fixed_(fixed),
       assembly_(assembly),

@@ -1,19 +1,18 @@
 #pragma once
 
+#include <weakform/runtime/linalg/operators.hpp>
 #include <weakform/runtime/solve/null_space.hpp>
 #include <weakform/runtime/solve/solve.hpp>
 
 namespace weakform::solver {
 
 /// The matrix of a linear problem or of a Newton step, brought up to date only when what it depends on has
-/// changed, and the measures by which a residual is judged against it. It need not be stored.
+/// changed. It need not be stored.
 ///
 /// Fixed dofs have the rows and columns of the identity. Solvers see zeros there in every right-hand side, so
 /// that the units of boundary values never enter a tolerance.
-class SystemMatrix {
+class SystemMatrix : public LinearOperator {
  public:
-  virtual ~SystemMatrix() = default;
-
   void update();
   /// Grows whenever the values change.
   [[nodiscard]] int assemblies() const { return assemblies_; }
@@ -21,6 +20,9 @@ class SystemMatrix {
   [[nodiscard]] int allocations() const { return allocations_; }
 
   [[nodiscard]] const CompiledForm& form() const { return form_; }
+  /// Null if the form was compiled ahead of time.
+  [[nodiscard]] const DerivedForms* derived() const { return derived_.get(); }
+  [[nodiscard]] virtual bool stored() const = 0;
   [[nodiscard]] const FunctionSpace& space() const { return form_.spaces[1]; }
   [[nodiscard]] bool symmetric() const { return form_.symmetric; }
   [[nodiscard]] const AssemblyOptions& assembly() const { return assembly_; }
@@ -33,23 +35,22 @@ class SystemMatrix {
   [[nodiscard]] const Positions& fixed() const { return fixed_; }
   /// What the conditions ask of `fixed` now. It goes to a device only if it has changed.
   In fixed_values();
+  [[nodiscard]] In last_fixed_values() const { return *fixed_values_; }
   void clear_fixed(Out x) const { scatter(0.0, fixed_, x); }
   /// Subtracts from the free rows of `b` what these values of the fixed dofs contribute to them.
   virtual void lift(In values, Vector& b) const = 0;
 
-  /// y = A x, with the springs of the null space.
-  virtual void multiply(In x, Out y) const = 0;
-  /// r = b - A x, without them.
+  /// The same product, for many uses. It holds until the values change.
+  [[nodiscard]] virtual std::unique_ptr<LinearOperator> for_iteration() const = 0;
+  /// r = b - A x, without the springs of the null space, which `multiply` includes.
   void residual(In b, In x, Out r) const;
   /// The largest entry of a residual over the size of its row, so that no equation's scale hides another's.
   [[nodiscard]] double scaled_norm(In r) const { return largest(r, row_sizes_); }
-  /// The relative change in the matrix's entries that would explain the residual of `x`.
-  [[nodiscard]] virtual double backward_error(In x, In r) const = 0;
 
  protected:
   enum class Side : unsigned char { right, left };
 
-  SystemMatrix(CompiledForm a, Conditions bcs, const Positions& fixed, const AssemblyOptions& assembly,
+  SystemMatrix(BilinearForm a, Conditions bcs, const Positions& fixed, const AssemblyOptions& assembly,
                NullSpace null_space);
 
   /// Takes in the present inputs, and sets the size of each row.
@@ -77,6 +78,7 @@ class SystemMatrix {
   void check_null_space();
 
   CompiledForm form_;
+  std::shared_ptr<const DerivedForms> derived_;
   Conditions bcs_;
   Positions fixed_;
   std::uint64_t fixed_at_ = form_.mesh.tags_version();
@@ -89,9 +91,7 @@ class SystemMatrix {
   int allocations_ = 0;
 };
 
-/// Assembled or matrix-free, as the options say. Refuses a matrix, load and unknown that do not belong
-/// together.
-std::unique_ptr<SystemMatrix> make_system(const LinearProblem& problem, const Function& u,
-                                          const Conditions& bcs, const SolverOptions& options);
+/// Refuses a matrix, load and unknown that do not belong together.
+void require_matching(const CompiledForm& a, const CompiledForm& load, const Function& u);
 
 }  // namespace weakform::solver

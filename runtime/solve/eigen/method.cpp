@@ -2,7 +2,6 @@
 #include <unsupported/Eigen/IterativeSolvers>
 
 #include <weakform/core/activity.hpp>
-#include <weakform/runtime/solve/eigen/newton.hpp>
 #include <weakform/runtime/solve/eigen/preconditioner.hpp>
 #include <weakform/runtime/solve/own_krylov.hpp>
 
@@ -12,7 +11,7 @@ namespace {
 
 /// What Eigen's Krylov methods take for a preconditioner, so that each is compiled once for all of ours.
 struct Adapter {
-  const Preconditioner* apply = nullptr;
+  const Inverse* apply = nullptr;
 
   template <class AnyMatrix>
   Adapter& compute(const AnyMatrix&) {
@@ -45,9 +44,9 @@ class EigenMethod : public Method {
     return concat(ksp_type_ == "preonly" ? "" : ksp_type_ + " with ", pc_type_, " (Eigen)");
   }
 
-  [[nodiscard]] Stages stages() const override { return {{linear_stage, side_of(Memory::host)}}; }
+  [[nodiscard]] Memory memory() const override { return Memory::host; }
 
-  int solve(In b, Out x, double sufficient) override {
+  LinearOutcome solve(In b, Out x, const Goal& goal) override {
     if (assemblies_ != system_.assemblies()) {
       const Activity timed("factorise or precondition");
       preconditioner_ = nullptr;  // so that two are never held at once
@@ -56,13 +55,10 @@ class EigenMethod : public Method {
     }
     const Activity timed("linear solver");
     Vec solution = use_guess_ ? Vec(map_of(x)) : Vec::Zero(std::ssize(x));
-    const int iterations = (this->*iterate_)(map_of(b), solution, std::max(rtol_, sufficient));
+    const double reduction = std::max(rtol_, goal.reduction);
+    const int iterations = (this->*iterate_)(map_of(b), solution, reduction);
     std::ranges::copy(solution, x.array().overwrite().begin());
-    return iterations;
-  }
-
-  NewtonOutcome newton(NonlinearSystem& system, Out x, const NewtonPlan& plan) override {
-    return damped_newton(system, *this, x, plan, options_);
+    return {iterations, ksp_type_ == "preonly" ? 0 : reduction};
   }
 
  private:
@@ -96,7 +92,7 @@ class EigenMethod : public Method {
     if (krylov.info() != Eigen::Success)
       throw LinearFailure(name(), " stopped after ", krylov.iterations(),
                           " iterations at a relative residual of ", krylov.error(),
-                          ". Choose a stronger preconditioner, or give no options for a direct solve.");
+                          ". Choose a stronger preconditioner, or give no options.");
     return static_cast<int>(krylov.iterations());
   }
 
@@ -104,18 +100,13 @@ class EigenMethod : public Method {
   OptionSet options_;
   std::string ksp_type_, pc_type_;
   Iterate iterate_;
-  MakePreconditioner make_preconditioner_;
+  MakeInverse make_preconditioner_;
   double rtol_, atol_;
   int max_iterations_;
   bool use_guess_;
-  Preconditioner preconditioner_;
+  Inverse preconditioner_;
   int assemblies_ = 0;
 };
-
-PetscOptions rough_method(bool symmetric) {
-  return {
-      {"ksp_type", symmetric ? "cg" : "bcgs"}, {"pc_type", symmetric ? "icc" : "ilu"}, {"ksp_rtol", "1e-2"}};
-}
 
 std::vector<PetscOptions> direct_methods(bool) { return {{{"ksp_type", "preonly"}, {"pc_type", "lu"}}}; }
 
@@ -125,20 +116,17 @@ std::vector<PetscOptions> direct_methods(bool) { return {{{"ksp_type", "preonly"
 const Library& eigen_library() {
   static const Library library{
       .description = concat("Eigen ", WEAKFORM_EIGEN_VERSION,
-                            ": direct solves by sparse LU, cg with icc for large definite problems"),
+                            ": direct solves by sparse LU, and a few of PETSc's options"),
       .advice_on_options =
           "Without PETSc the options are ksp_type, pc_type, ksp_rtol, ksp_atol, ksp_max_it, "
           "ksp_gmres_restart and ksp_initial_guess_nonzero, and for F == 0 also snes_rtol, snes_atol, "
           "snes_stol, snes_max_it, snes_linesearch_type and snes_monitor.",
-      .definite = {{"ksp_type", "cg"}, {"pc_type", "icc"}, {"ksp_max_it", "5000"}},
-      .large = {2'000'000, 10'000},
-      .rough = eigen::rough_method,
       .direct = eigen::direct_methods,
       .make = [](const AssembledMatrix& system, const OptionSet& options) -> std::unique_ptr<Method> {
         if (auto ours = keep_on_device(system, options)) return ours;
         return std::make_unique<eigen::EigenMethod>(system, options);
       },
-      .make_matrix_free = make_own_krylov};
+      .make_over = make_own_krylov};
   return library;
 }
 

@@ -4,7 +4,9 @@
 #include <Eigen/SparseCholesky>
 #include <Eigen/SparseLU>
 
+#include <weakform/core/activity.hpp>
 #include <weakform/core/interrupt.hpp>
+#include <weakform/runtime/solve/room.hpp>
 
 namespace weakform::solver::eigen {
 namespace {
@@ -31,7 +33,7 @@ void factorise(const std::shared_ptr<Factors>& factors, ColumnMatrix matrix, std
 }
 
 template <class Factors>
-Preconditioner factorised(const AssembledMatrix& system, std::string_view name) {
+Inverse factorised(const AssembledMatrix& system, std::string_view name) {
   const auto factors = std::make_shared<Factors>();
   factorise(factors, borrow(system.matrix()), name);
   return [factors](const Vec& b) -> Vec { return factors->solve(b); };
@@ -49,7 +51,29 @@ struct MinimumDegree {
   }
 };
 
-Preconditioner lu(const AssembledMatrix& system) {
+/// Counts the entries of a Cholesky factor by walking up its elimination tree, without storing any.
+void require_room_for_factors(const AssembledMatrix& system, int triangles) {
+  if (surely_fits(system)) return;
+  const auto matrix = borrow(system.matrix());
+  MinimumDegree::PermutationType order;
+  Eigen::AMDOrdering<Index>()(ColumnMatrix(matrix), order);
+  const MinimumDegree::PermutationType place = order.inverse();
+  std::vector<Index> parent(matrix.rows(), -1), seen_by(matrix.rows(), -1);
+  double entries = 0;
+  for (Index row = 0; row < matrix.rows(); ++row) {
+    activity::checkpoint();
+    seen_by[row] = row;
+    for (Eigen::Map<const RowMatrix>::InnerIterator entry(matrix, order.indices()[row]); entry; ++entry)
+      for (Index k = place.indices()[entry.col()]; k < row && seen_by[k] != row; k = parent[k], ++entries) {
+        if (parent[k] < 0) parent[k] = row;
+        seen_by[k] = row;
+      }
+  }
+  require_room(system, "Eigen", triangles * entries * (sizeof(double) + sizeof(Index) / 2.0));
+}
+
+Inverse lu(const AssembledMatrix& system) {
+  require_room_for_factors(system, 2);
   // Pivots are chosen by their size, which means something only once the rows are alike.
   const Vec scale = inverse_row_sizes(system);
   const auto factors = std::make_shared<Eigen::SparseLU<ColumnMatrix, MinimumDegree>>();
@@ -59,26 +83,27 @@ Preconditioner lu(const AssembledMatrix& system) {
   return [factors, scale](const Vec& b) -> Vec { return factors->solve(scale.cwiseProduct(b)); };
 }
 
-Preconditioner cholesky(const AssembledMatrix& system) {
+Inverse cholesky(const AssembledMatrix& system) {
+  require_room_for_factors(system, 1);
   return factorised<Eigen::SimplicialLDLT<ColumnMatrix>>(system, "cholesky");
 }
 
-Preconditioner icc(const AssembledMatrix& system) {
+Inverse icc(const AssembledMatrix& system) {
   // The mesh's own order keeps neighbours together, which an incomplete factorisation wants.
   using Factors = Eigen::IncompleteCholesky<double, Eigen::Lower, Eigen::NaturalOrdering<Index>>;
   return factorised<Factors>(system, "icc");
 }
 
-Preconditioner ilu(const AssembledMatrix& system) {
+Inverse ilu(const AssembledMatrix& system) {
   return factorised<Eigen::IncompleteLUT<double, Index>>(system, "ilu");
 }
 
-Preconditioner jacobi(const AssembledMatrix& system) {
+Inverse jacobi(const AssembledMatrix& system) {
   const auto factors = std::make_shared<Eigen::DiagonalPreconditioner<double>>(borrow(system.matrix()));
   return [factors](const Vec& b) -> Vec { return factors->solve(b); };
 }
 
-Preconditioner none(const AssembledMatrix&) {
+Inverse none(const AssembledMatrix&) {
   return [](const Vec& b) { return b; };
 }
 
@@ -95,8 +120,8 @@ Eigen::Map<const RowMatrix> borrow(const Matrix& matrix) {
           values.data()};
 }
 
-MakePreconditioner preconditioner_named(const std::string& pc_type) {
-  const std::map<std::string, MakePreconditioner> known{{"lu", lu},   {"cholesky", cholesky}, {"icc", icc},
+MakeInverse preconditioner_named(const std::string& pc_type) {
+  const std::map<std::string, MakeInverse> known{{"lu", lu},   {"cholesky", cholesky}, {"icc", icc},
                                                         {"ilu", ilu}, {"jacobi", jacobi},     {"none", none}};
   if (known.contains(pc_type)) return known.at(pc_type);
   throw BackendError("pc_type `", pc_type,

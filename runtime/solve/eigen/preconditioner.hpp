@@ -15,12 +15,12 @@ using RowMatrix = Eigen::SparseMatrix<double, Eigen::RowMajor, Index>;
 Eigen::Map<const RowMatrix> borrow(const Matrix& matrix);
 
 /// Applies the inverse of a matrix, or something like it.
-using Preconditioner = std::function<Vec(const Vec&)>;
+using Inverse = std::function<Vec(const Vec&)>;
 
 /// Makes a preconditioner. A matrix that does not allow it is a LinearFailure.
-using MakePreconditioner = Preconditioner (*)(const AssembledMatrix& system);
+using MakeInverse = Inverse (*)(const AssembledMatrix& system);
 
 /// By PETSc's name for it.
-MakePreconditioner preconditioner_named(const std::string& pc_type);
+MakeInverse preconditioner_named(const std::string& pc_type);
 
 }  // namespace weakform::solver::eigen

@@ -2,6 +2,7 @@
 
 #include <weakform/runtime/solve/fields.hpp>
 #include <weakform/runtime/solve/petsc/watch.hpp>
+#include <weakform/runtime/solve/room.hpp>
 
 namespace weakform::solver::petsc {
 namespace {
@@ -77,20 +78,28 @@ bool is_one_of(PC pc, const char* type, const char* other = "") {
   return found;
 }
 
-/// One set of options often serves several methods, and the default's choice depends on the problem's size.
-/// So an option may go unread if it is for a common method that is not the one running.
-void excuse_idle_options(const OptionSet& options, const std::string& running) {
-  constexpr std::pair<std::string_view, std::string_view> families[] = {{"ksp_gmres_", "gmres"},
-                                                                        {"pc_gamg_", "gamg"},
-                                                                        {"mg_", "mg"},
-                                                                        {"pc_hypre_", "hypre"},
-                                                                        {"mat_mumps_", "mumps"}};
-  for (const auto& [name, value] : options.all())
-    for (const auto& [prefix, method] : families)
-      if (name.starts_with(prefix) && running.find(method) == std::string::npos) options.mark_read(name);
-  for (const char* name :
-       {"ksp_rtol", "ksp_atol", "ksp_divtol", "ksp_max_it", "ksp_norm_type", "ksp_initial_guess_nonzero"})
-    options.mark_read(name);
+/// Asks MUMPS for its estimate. PETSc would go straight on from that analysis to the numbers, so this is one
+/// of its own, which is left out if the answer is plain.
+void require_room_for_factors([[maybe_unused]] PC pc, [[maybe_unused]] Mat matrix,
+                              [[maybe_unused]] const AssembledMatrix& system) {
+#ifdef PETSC_HAVE_MUMPS
+  MatSolverType package = nullptr;
+  check(PCFactorGetMatSolverType(pc, &package));
+  if (!package || std::string_view(package) != MATSOLVERMUMPS || surely_fits(system)) return;
+  const bool lu = is_one_of(pc, PCLU);
+  OwnedMat factors;
+  MatFactorInfo info;
+  check(MatFactorInfoInitialize(&info));
+  check(MatGetFactor(matrix, package, lu ? MAT_FACTOR_LU : MAT_FACTOR_CHOLESKY, factors.out()));
+  check(lu ? MatLUFactorSymbolic(factors, matrix, nullptr, nullptr, &info)
+           : MatCholeskyFactorSymbolic(factors, matrix, nullptr, &info));
+  PetscInt megabytes = 0, spare_percent = 0, out_of_core = 0;
+  check(MatMumpsGetIcntl(factors, 14, &spare_percent));
+  check(MatMumpsGetIcntl(factors, 22, &out_of_core));
+  check(MatMumpsGetInfo(factors, out_of_core == 0 ? 15 : 17, &megabytes));
+  // Spare workspace takes no memory unless it is used.
+  require_room(system, "MUMPS", 1e6 * megabytes / (1 + spare_percent / 100.0));
+#endif
 }
 
 /// A direct method runs on the host, unless it is cuSPARSE's.
@@ -109,28 +118,31 @@ Krylov::Krylov(const AssembledMatrix& system, const OptionSet& options)
       matrix_(as_aij(system.matrix(), memory_)) {
   const FunctionSpace& space = system.space();
   PC pc = create_ksp(options);
-  if (!is_one_of(pc, PCLU, PCCHOLESKY))
+  if (is_one_of(pc, PCLU, PCCHOLESKY)) {
+    require_room_for_factors(pc, matrix(), system);
+  } else {
     check(MatSetNearNullSpace(matrix(), near_null_space(rigid_body_modes(space))));
+  }
   if (is_one_of(pc, PCFIELDSPLIT) && space.element().is_mixed() &&
       !options.flag("pc_fieldsplit_detect_saddle_point"))
     name_splits(pc, matrix(), space);
 }
 
-Krylov::Krylov(const MatrixFree& system, const OptionSet& options)
+Krylov::Krylov(const SystemMatrix& system, const OptionSet& options, Precondition precondition)
     : system_(system),
       memory_(reachable_memory(system.place())),
-      preconditioner_(make_preconditioner(system, options, petsc_library())),
+      precondition_(std::move(precondition)),
+      preconditioner_(precondition_()),
       matrix_{std::make_shared<OwnedMat>(
                   make_shell({{system.space().dofmap().owned_size(), system.space().dofmap().owned_size()},
                               system.place(),
-                              [&system](In x, Out y) { system.multiply(x, y); },
-                              [&system](Out out) { set(out, system.diagonal()); }})),
+                              [&system](In x, Out y) { system.multiply(x, y); }})),
               [] {}} {
   // The option named one of our preconditioners, and SNES will read it again.
   check(PetscOptionsSetValue(nullptr, "-pc_type", PCSHELL));
   PC pc = create_ksp(options);
   check(PCShellSetContext(pc, this));
-  check(PCShellSetApply(pc, precondition));
+  check(PCShellSetApply(pc, apply_ours));
   check(PCShellSetName(pc, preconditioner_->name().c_str()));
 }
 
@@ -139,17 +151,20 @@ PC Krylov::create_ksp(const OptionSet& options) {
     check(MatSetOption(matrix(), MAT_SYMMETRIC, PETSC_TRUE));
     check(MatSetOption(matrix(), MAT_SYMMETRY_ETERNAL, PETSC_TRUE));
   }
+  // A direct method has no use for a guess, and PETSc would refuse it one.
+  if (options.has("ksp_type") && options.all().at("ksp_type") == KSPPREONLY)
+    check(PetscOptionsClearValue(nullptr, "-ksp_initial_guess_nonzero"));
   check(KSPCreate(communicator_of(system_.place().ranks), ksp_.out()));
   check(KSPSetOperators(ksp_, matrix(), matrix()));
   check(KSPSetFromOptions(ksp_));
   watch(ksp_);
-  excuse_idle_options(options, name());
+  options.excuse_idle(name());
   PC pc = nullptr;
   check(KSPGetPC(ksp_, &pc));
   return pc;
 }
 
-PetscErrorCode Krylov::precondition(PC pc, Vec b, Vec x) {
+PetscErrorCode Krylov::apply_ours(PC pc, Vec b, Vec x) {
   return guarded([&] {
     Krylov* self = nullptr;
     check(PCShellGetContext(pc, &self));
@@ -159,12 +174,6 @@ PetscErrorCode Krylov::precondition(PC pc, Vec b, Vec x) {
   });
 }
 
-Stages Krylov::stages() const {
-  Stages stages{{linear_stage, side_of(memory_)}};
-  if (preconditioner_) preconditioner_->add_stages(stages);
-  return stages;
-}
-
 std::string Krylov::name() const {
   PC pc = nullptr;
   KSPType krylov = nullptr;
@@ -172,7 +181,7 @@ std::string Krylov::name() const {
   check(KSPGetPC(ksp_, &pc));
   check(KSPGetType(ksp_, &krylov));
   check(PCGetType(pc, &preconditioner));
-  if (preconditioner_) return concat("matrix-free ", krylov, " with ", preconditioner_->name(), " (PETSc)");
+  if (preconditioner_) return concat(system_.stored() ? "" : "matrix-free ", krylov, " with ", preconditioner_->name(), " (PETSc)");
   std::string name = preconditioner;
   if (is_one_of(pc, PCLU, PCCHOLESKY)) {
     MatSolverType package = nullptr;
@@ -185,19 +194,23 @@ std::string Krylov::name() const {
 void Krylov::refresh() {
   if (std::exchange(assemblies_, system_.assemblies()) == system_.assemblies()) return;
   matrix_.values_changed();
+  if (precondition_) preconditioner_ = precondition_();
 }
 
-int Krylov::solve(In b, Out x, double sufficient) {
+LinearOutcome Krylov::solve(In b, Out x, double reduction) {
   refresh();
   double rtol = 0;
   check(KSPGetTolerances(ksp_, &rtol, nullptr, nullptr, nullptr));
-  check(KSPSetTolerances(ksp_, std::max(rtol, sufficient), PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+  reduction = std::max(rtol, reduction);
+  check(KSPSetTolerances(ksp_, reduction, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   lend(x, memory_, [&](Vec solution) { check(KSPSolve(ksp_, lend(b, memory_), solution)); });
   check(KSPSetTolerances(ksp_, rtol, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   require_convergence();
   PetscInt iterations = 0;
   check(KSPGetIterationNumber(ksp_, &iterations));
-  return iterations;
+  PetscBool direct = PETSC_FALSE;
+  check(PetscObjectTypeCompare(ksp_.base(), KSPPREONLY, &direct));
+  return {iterations, direct ? 0 : reduction};
 }
 
 void Krylov::require_convergence() const {
@@ -209,6 +222,7 @@ void Krylov::require_convergence() const {
     PCFailedReason cause = PC_NOERROR;
     check(KSPGetPC(ksp_, &pc));
     check(PCGetFailedReason(pc, &cause));
+    if (cause == PC_FACTOR_OUTMEMORY) throw NoRoom(name(), " ran out of memory.", advice_on_memory);
     throw LinearFailure(name(), " could not factorise or precondition the matrix (", PCFailedReasons[cause],
                         ").");
   }
@@ -216,7 +230,7 @@ void Krylov::require_convergence() const {
   check(KSPGetIterationNumber(ksp_, &iterations));
   throw LinearFailure(name(), " stopped after ", iterations, " iterations (", KSPConvergedReasons[reason],
                       "). Choose a stronger preconditioner, or ",
-                      preconditioner_ ? "assemble the matrix." : "give no options for a direct solve.");
+                      system_.stored() ? "give no options." : "assemble the matrix.");
 }
 
 }  // namespace weakform::solver::petsc

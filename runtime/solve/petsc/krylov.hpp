@@ -2,7 +2,7 @@
 
 #include <petscksp.h>
 
-#include <weakform/runtime/solve/multigrid.hpp>
+#include <weakform/runtime/solve/method.hpp>
 #include <weakform/runtime/solve/petsc/matrix.hpp>
 
 namespace weakform::solver::petsc {
@@ -13,7 +13,7 @@ class Krylov {
   /// On the matrix's own arrays.
   Krylov(const AssembledMatrix& system, const OptionSet& options);
   /// On a shell matrix, with our preconditioner.
-  Krylov(const MatrixFree& system, const OptionSet& options);
+  Krylov(const SystemMatrix& system, const OptionSet& options, Precondition precondition);
   Krylov(const Krylov&) = delete;
   Krylov& operator=(const Krylov&) = delete;
 
@@ -22,23 +22,23 @@ class Krylov {
   /// Where PETSc has its matrix and vectors.
   [[nodiscard]] Memory memory() const { return memory_; }
   [[nodiscard]] std::string name() const;
-  [[nodiscard]] Stages stages() const;
 
   /// Tells PETSc if the values have changed, so that it builds the preconditioner again.
   void refresh();
-  int solve(In b, Out x, double sufficient);
+  LinearOutcome solve(In b, Out x, double reduction);
   /// Throws a LinearFailure if the last solve diverged.
   void require_convergence() const;
 
  private:
   PC create_ksp(const OptionSet& options);
-  static PetscErrorCode precondition(PC pc, Vec b, Vec x);
+  static PetscErrorCode apply_ours(PC pc, Vec b, Vec x);
 
   const SystemMatrix& system_;
   int assemblies_ = system_.assemblies();
   Memory memory_;
-  /// Null for an assembled matrix.
-  std::unique_ptr<MatrixFreePreconditioner> preconditioner_;
+  /// Both are null if the preconditioner is PETSc's.
+  Precondition precondition_;
+  std::unique_ptr<Preconditioner> preconditioner_;
   AijMatrix matrix_;
   Owned<KSP, KSPDestroy> ksp_;
 };

@@ -8,12 +8,29 @@ namespace weakform::solver {
 namespace petsc {
 namespace {
 
+bool needs_snes(const OptionSet& options) {
+  return std::ranges::any_of(options.all(), [](const auto& option) {
+    const auto& [name, value] = option;
+    if (name == "snes_monitor") return !value.empty();
+    const bool ours = name == "snes_rtol" || name == "snes_atol" || name == "snes_stol" || name == "snes_max_it";
+    return (name.starts_with("snes_") || name.starts_with("npc_")) && !ours;
+  });
+}
+
+bool needs_ksp(const OptionSet& options) {
+  return std::ranges::any_of(options.all(), [&](const auto& option) {
+    const auto& name = option.first;
+    return name.starts_with("ksp_") && (name == "ksp_type" ? options.is_given(name) : !is_understood(option));
+  });
+}
+
 class PetscMethod : public Method {
  public:
-  template <class System>
-  PetscMethod(const System& system, const OptionSet& options) : place_(system.place()), database_(options) {
+  template <class System, class... More>
+  PetscMethod(const System& system, const OptionSet& options, More... more)
+      : place_(system.place()), database_(options) {
     const Database::Scope scope(database_);
-    krylov_.emplace(system, options);
+    krylov_.emplace(system, options, std::move(more)...);
   }
 
   [[nodiscard]] std::string name() const override {
@@ -21,22 +38,28 @@ class PetscMethod : public Method {
     return krylov_->name();
   }
 
-  [[nodiscard]] Stages stages() const override { return krylov_->stages(); }
+  [[nodiscard]] Memory memory() const override { return krylov_->memory(); }
 
-  int solve(In b, Out x, double sufficient) override {
+  LinearOutcome solve(In b, Out x, const Goal& goal) override {
     const Database::Scope scope(database_);
-    return krylov_->solve(b, x, sufficient);
+    return krylov_->solve(b, x, goal.reduction);
   }
 
-  NewtonOutcome newton(NonlinearSystem& system, Out x, const NewtonPlan& plan) override {
+  std::optional<NewtonOutcome> newton(NonlinearSystem& system, Out x, const NewtonPlan& plan,
+                                      const NewtonTest& test) override {
+    if (!needs_snes(database_.options())) return std::nullopt;
     const Database::Scope scope(database_);
     system_ = &system;
+    test_ = &test;
     if (!snes_) create_snes(plan.full_steps);
     check(SNESSetTolerances(snes_, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, plan.max_iterations,
                             PETSC_CURRENT));
     krylov_->refresh();
     lend(x, krylov_->memory(), [&](Vec solution) { check(SNESSolve(snes_, nullptr, solution)); });
-    return outcome();
+    NewtonOutcome result = outcome();
+    // SNES may have put finite differences in the matrix's place, which last no longer than its run.
+    check(KSPSetOperators(krylov_->ksp(), krylov_->matrix(), krylov_->matrix()));
+    return result;
   }
 
  private:
@@ -64,9 +87,6 @@ class PetscMethod : public Method {
     if (reason > 0) return outcome;
     if (reason == SNES_DIVERGED_LINEAR_SOLVE) krylov_->require_convergence();
     if (reason == SNES_DIVERGED_LINE_SEARCH || reason == SNES_DIVERGED_LOCAL_MIN) {
-      Vec step = nullptr;
-      check(SNESGetSolutionUpdate(snes_, &step));
-      check(VecNorm(step, NORM_2, &outcome.stalled_step.emplace()));
       outcome.failure = no_descent;
     } else {
       outcome.failure = reason == SNES_DIVERGED_MAX_IT
@@ -106,7 +126,7 @@ class PetscMethod : public Method {
       Vec x = nullptr;
       check(SNESGetSolution(snes, &x));
       read(x, self.place_, [&](In values) {
-        const bool done = self.system_->converged(values, iteration > 0 ? std::optional(step) : std::nullopt);
+        const bool done = (*self.test_)(values, iteration > 0 ? std::optional(step) : std::nullopt);
         *reason = done ? SNES_CONVERGED_FNORM_RELATIVE : SNES_CONVERGED_ITERATING;
       });
     });
@@ -117,6 +137,7 @@ class PetscMethod : public Method {
   std::optional<Krylov> krylov_;
   Owned<SNES, SNESDestroy> snes_;
   NonlinearSystem* system_ = nullptr;
+  const NewtonTest* test_ = nullptr;
 };
 
 std::unique_ptr<Method> make_assembled(const AssembledMatrix& system, const OptionSet& options) {
@@ -125,8 +146,14 @@ std::unique_ptr<Method> make_assembled(const AssembledMatrix& system, const Opti
   return std::make_unique<PetscMethod>(system, options);
 }
 
-std::unique_ptr<Method> make_matrix_free(const MatrixFree& system, const OptionSet& options) {
-  return std::make_unique<PetscMethod>(system, options);
+/// Starting PETSc takes longer than many a solve, so it drives our preconditioners only for options that need it.
+std::unique_ptr<Method> make_over(const SystemMatrix& system, const OptionSet& options,
+                                  Precondition precondition) {
+  if (needs_snes(options) || needs_ksp(options))
+    return std::make_unique<PetscMethod>(system, options, std::move(precondition));
+  auto ours = make_own_krylov(system, options, std::move(precondition));
+  options.excuse_idle(ours->name());
+  return ours;
 }
 
 // PETSc's own factorisation does not pivot, and so fails on a saddle point.
@@ -162,16 +189,13 @@ const Library& petsc_library() {
       .description =
           concat("PETSc ", PETSC_VERSION_MAJOR, '.', PETSC_VERSION_MINOR, '.', PETSC_VERSION_SUBMINOR,
                  petsc::cuda::built ? " with CUDA" : "", ": direct solves by ", petsc::direct_package,
-                 ", cg with gamg for large definite problems, any PETSc option"),
+                 ", and any PETSc option"),
       .advice_on_options =
           "Check the spelling, and that ksp_type and pc_type choose the method that it is for. "
           "An option for all of PETSc, such as log_view, goes in PETSC_OPTIONS.",
-      .definite = {{"ksp_type", "cg"}, {"pc_type", "gamg"}, {"ksp_max_it", "500"}},
-      .large = {100'000, 10'000},
-      .rough = [](bool) { return PetscOptions{{"ksp_type", "preonly"}, {"pc_type", "gamg"}}; },
       .direct = petsc::direct_methods,
       .make = petsc::make_assembled,
-      .make_matrix_free = petsc::make_matrix_free};
+      .make_over = petsc::make_over};
   return library;
 }
 

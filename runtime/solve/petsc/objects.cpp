@@ -98,12 +98,13 @@ OwnedMat make_shell(Shell shell) {
   const auto [rows, columns] = shell.owned_shape;
   MPI_Comm comm = communicator_of(shell.place.ranks);
   const Memory where = reachable_memory(shell.place);
+  const bool has_diagonal = shell.diagonal != nullptr;
   OwnedMat matrix;
   check(MatCreateShell(comm, rows, columns, PETSC_DETERMINE, PETSC_DETERMINE, new Shell(std::move(shell)),
                        matrix.out()));
   set_operation(MatShellSetOperation, matrix, MATOP_DESTROY, shell_destroy);
   set_operation(MatShellSetOperation, matrix, MATOP_MULT, shell_multiply);
-  set_operation(MatShellSetOperation, matrix, MATOP_GET_DIAGONAL, shell_diagonal);
+  if (has_diagonal) set_operation(MatShellSetOperation, matrix, MATOP_GET_DIAGONAL, shell_diagonal);
   if (where == Memory::device) check(MatShellSetVecType(matrix, VECCUDA));
   return matrix;
 }

@@ -42,7 +42,7 @@ struct Shell {
   std::array<Index, 2> owned_shape;
   Place place;
   std::function<void(In x, Out y)> multiply;
-  std::function<void(Out diagonal)> diagonal;
+  std::function<void(Out diagonal)> diagonal = {};
 };
 OwnedMat make_shell(Shell shell);
 

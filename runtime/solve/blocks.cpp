@@ -1,0 +1,128 @@
+#include <weakform/runtime/solve/blocks.hpp>
+
+#include <weakform/runtime/kernel/algebra.hpp>
+#include <weakform/runtime/solve/fields.hpp>
+
+namespace weakform::solver {
+namespace {
+
+/// One field, and the preconditioners whose sum stands for the inverse of its block.
+struct FieldBlock {
+  Positions at;
+  std::vector<Preconditioning> parts;
+  Values load, solution, more;
+
+  FieldBlock(Positions dofs, std::vector<Preconditioning> inverses, const Place& place)
+      : at(std::move(dofs)),
+        parts(std::move(inverses)),
+        load(at.size(), place),
+        solution(unset_like(load)),
+        more(unset_like(load)) {}
+
+  void apply(In b, Out x, bool positive) {
+    gather_into(b, at, load);
+    parts.front()->apply(load, solution);
+    for (const Preconditioning& part : std::span(parts).subspan(1)) {
+      part->apply(load, more);
+      add(1, more, solution);
+    }
+    scatter({positive && dot(load, solution) < 0 ? -1.0 : 1.0, solution}, at, x);
+  }
+
+ private:
+  static void gather_into(In x, const Positions& dofs, Out out) {
+    if (dofs.empty()) return;
+    const Memory where = out.place().memory();
+    out.place().executor.for_each(kernel::CopyEntries{std::ssize(dofs),
+                                                      {1, x.array().read(where).data()},
+                                                      dofs.read(where).data(),
+                                                      nullptr,
+                                                      out.array().overwrite(where).data(),
+                                                      nullptr});
+  }
+};
+
+class Blocks : public Preconditioner {
+ public:
+  Blocks(const SystemMatrix& system, std::vector<FieldBlock> fields, std::vector<FieldBlock> constraints,
+         bool positive)
+      : system_(system),
+        fields_(std::move(fields)),
+        constraints_(std::move(constraints)),
+        positive_(positive),
+        rest_(unset_like(system.row_sizes())) {}
+
+  [[nodiscard]] std::string name() const override {
+    std::vector<std::string> names;
+    for (const FieldBlock& field : fields_) names.push_back(field.parts.front()->name());
+    if (!constraints_.empty()) names.emplace_back("a Schur complement");
+    return concat("blocks of ", join(names, " and "));
+  }
+
+  void apply(In b, Out x) override {
+    const bool triangular = !positive_ && !constraints_.empty();
+    if (triangular) set(x, 0.0);
+    for (FieldBlock& constraint : constraints_) constraint.apply(b, x, positive_);
+    if (triangular) system_.residual(b, x, rest_);
+    for (FieldBlock& field : fields_) field.apply(triangular ? rest_ : b, x, positive_);
+  }
+
+ private:
+  const SystemMatrix& system_;
+  std::vector<FieldBlock> fields_, constraints_;
+  bool positive_;
+  Values rest_;
+};
+
+/// Which of the dofs `at` are among `fixed`, which ascend.
+Positions fixed_among(const Positions& at, const Positions& fixed) {
+  const auto all = fixed.read();
+  std::vector<Index> found;
+  for (Index k = 0; const Index dof : at.read()) {
+    if (std::ranges::binary_search(all, dof)) found.push_back(k);
+    ++k;
+  }
+  return Positions(found);
+}
+
+}  // namespace
+
+std::optional<Constraints> constraints_of(const FunctionSpace& space, const DerivedForms& derived) {
+  const std::vector<FunctionSpace> spaces = field_spaces(space);
+  const std::vector<Field>& fields = space.element().fields();
+  const int count = static_cast<int>(fields.size()), gdim = space.mesh().gdim();
+  Constraints constraints(count);
+  for (int g = 0; g < count; ++g) {
+    const bool scalar = fields[g].basis->lagrange && fields[g].shape.empty();
+    for (int f = 0; f < count; ++f) {
+      const FormTerms terms = derived.terms(g, f);
+      if (scalar && fields[f].value_shape(gdim) == Shape{gdim} && terms.of_order_one &&
+          derived.terms(f, g).of_order_one && !constraints[g])
+        constraints[g] = f;
+      if (terms.of_order_two && !(derived.terms(f, f).of_order_two && derived.terms(g, g).of_order_two))
+        return std::nullopt;
+    }
+    if (!constraints[g] && family_of(spaces[g], &derived, g) == Family::unknown) return std::nullopt;
+  }
+  return constraints;
+}
+
+Preconditioning precondition_blocks(const SystemMatrix& system, const Constraints& constraints, bool positive,
+                                    const Recipe& recipe) {
+  std::vector<FieldBlock> fields, pressures;
+  for (int f = 0; const FunctionSpace& part : field_spaces(system.space())) {
+    const FunctionSpace own = part.collapse();
+    const Positions at = positions_in_whole(part), fixed = fixed_among(at, system.fixed());
+    std::vector<Preconditioning> parts;
+    if (constraints[f]) {
+      parts = precondition_schur(system, f, *constraints[f], at, fixed, recipe);
+    } else {
+      parts.push_back(precondition_form(system.derived()->block(f, own), fixed,
+                                        system.null_space().restricted(at), system, recipe));
+    }
+    (constraints[f++] ? pressures : fields).emplace_back(at, std::move(parts), system.place());
+  }
+  return std::make_unique<Blocks>(system, std::move(fields), std::move(pressures), positive);
+}
+
+}  // namespace weakform::solver
