@@ -12,6 +12,7 @@ namespace weakform::solver {
 Rows AssembledMatrix::rows() const { return SquareMatrix(matrix()).rows; }
 
 void AssembledMatrix::assemble(bool new_pattern, Out row_sizes) {
+  fast_product_.reset();
   if (new_pattern) {
     matrix_ = assemble_matrix(form(), conditions(), assembly());
     whole_diagonal_.reset();
@@ -29,12 +30,14 @@ void AssembledMatrix::assemble(bool new_pattern, Out row_sizes) {
 void AssembledMatrix::lift(In values, Vector& b) const { weakform::lift(matrix(), values.read(), b); }
 
 void AssembledMatrix::multiply(In x, Out y) const {
+  if (fast_product_) return fast_product_->multiply(x, y);
   if (place().executor.module()) return solver::multiply(rows(), with_ghosts(space(), x), y);
   matrix().multiply(x.read(), y.array().overwrite().first(y.size()));
 }
 
-std::unique_ptr<LinearOperator> AssembledMatrix::for_iteration() const {
-  return std::make_unique<StoredOperator>(matrix(), place());
+std::shared_ptr<const LinearOperator> AssembledMatrix::fast_product() const {
+  if (!fast_product_) fast_product_ = std::make_shared<StoredOperator>(matrix(), place());
+  return fast_product_;
 }
 
 Positions AssembledMatrix::diagonal_positions(std::span<const Index> dofs) const {

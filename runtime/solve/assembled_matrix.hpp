@@ -19,7 +19,9 @@ class AssembledMatrix : public SystemMatrix {
   [[nodiscard]] bool stored() const override { return true; }
   void lift(In values, Vector& b) const override;
   void multiply(In x, Out y) const override;
-  [[nodiscard]] std::unique_ptr<LinearOperator> for_iteration() const override;
+  void prepare_to_iterate() const override { static_cast<void>(fast_product()); }
+  /// That product, for a preconditioner to keep.
+  [[nodiscard]] std::shared_ptr<const LinearOperator> fast_product() const;
 
  private:
   void assemble(bool new_pattern, Out row_sizes) override;
@@ -30,6 +32,7 @@ class AssembledMatrix : public SystemMatrix {
   [[nodiscard]] Positions diagonal_positions(std::span<const Index> dofs) const;
 
   std::optional<Matrix> matrix_;
+  mutable std::shared_ptr<const LinearOperator> fast_product_;
   mutable std::optional<Positions> whole_diagonal_;
 };
 

@@ -26,7 +26,7 @@ class AuxiliarySpaces : public Preconditioner {
  public:
   AuxiliarySpaces(const AssembledMatrix& system, double sign, std::vector<AuxiliarySpace> spaces)
       : space_(system.space()),
-        product_(system.for_iteration()),
+        product_(system.fast_product()),
         spaces_(std::move(spaces)),
         diagonal_(unset_like(system.row_sizes())),
         step_(zeros_like(diagonal_)),
@@ -72,7 +72,7 @@ class AuxiliarySpaces : public Preconditioner {
   }
 
   FunctionSpace space_;
-  std::unique_ptr<LinearOperator> product_;
+  std::shared_ptr<const LinearOperator> product_;
   std::vector<AuxiliarySpace> spaces_;
   Values diagonal_, step_, residual_;
 };

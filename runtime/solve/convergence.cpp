@@ -34,8 +34,8 @@ bool Convergence::reached(double residual, const std::function<In()>& solution) 
 
 void Convergence::mark(double residual, In solution) {
   if (!marked_) {
-    marked_ = zeros_like(solution);
-    change_ = unset_like(solution);
+    marked_ = scratch_.of(0.0);
+    change_ = scratch_.unset();
   }
   set(*change_, {scale_, solution}, {-1, *marked_});
   set(*marked_, {scale_, solution});

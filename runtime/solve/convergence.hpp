@@ -21,8 +21,8 @@ class Convergence {
   };
 
   /// The method's solution is the true one over `scale`.
-  Convergence(const Goal& goal, const Limits& limits, double scale)
-      : goal_(goal), limits_(limits), scale_(scale) {}
+  Convergence(const Goal& goal, const Limits& limits, double scale, const Scratch& scratch)
+      : goal_(goal), limits_(limits), scale_(scale), scratch_(scratch) {}
 
   /// If not, the residual that it is given must be the Euclidean norm. Otherwise any measure will do.
   [[nodiscard]] bool estimates_error() const { return goal_.excess != nullptr; }
@@ -41,6 +41,7 @@ class Convergence {
   const Goal& goal_;
   Limits limits_;
   double scale_;
+  const Scratch& scratch_;
   int iterations_ = 0;
   /// The least residual so far, at each test.
   std::vector<double> best_;

@@ -58,7 +58,7 @@ void Gauge::start(In guess, In fixed_values) {
     fixed_ = {largest(fixed_values)};
     return;
   }
-  Values fixed = zeros_like(guess);
+  Values fixed = system_->scratch().of(0.0);
   scatter(fixed_values, system_->fixed(), fixed);
   fixed_ = sizes(fixed);
 }
@@ -71,7 +71,7 @@ Sizes Gauge::sizes(In x, Term scale) const {
 }
 
 Values Gauge::spread(const Sizes& numbers) const {
-  Values x = unset_like(system_->row_sizes());
+  Values x = system_->scratch().unset();
   set(x, numbers[0]);
   for (int f = 1; f < count(); ++f) scatter(numbers[f], dofs_[f], x);
   return x;
@@ -88,8 +88,8 @@ Sizes Gauge::reference(In x) const {
 
 const std::vector<Sizes>& Gauge::influence() const {
   if (influence_.assemblies == system_->assemblies()) return influence_.value;
-  const Values zeros = zeros_like(system_->row_sizes());
-  Values irregular = copy_of(zeros), part = unset_like(zeros), product = unset_like(zeros);
+  const Values zeros = system_->scratch().of(0.0);
+  Values irregular = system_->scratch().of(zeros), part = system_->scratch().unset(), product = system_->scratch().unset();
   perturb(irregular, 1);
   system_->clear_fixed(irregular);
   std::vector<Sizes> table(count(), Sizes(count()));
@@ -107,7 +107,7 @@ const std::vector<Sizes>& Gauge::influence() const {
 
 const Sizes& Gauge::contrast() const {
   if (contrast_.assemblies == system_->assemblies()) return contrast_.value;
-  Values free = unset_like(system_->row_sizes());
+  Values free = system_->scratch().unset();
   set(free, 1.0);
   system_->clear_fixed(free);
   Sizes ratios = scaled(free);
@@ -205,7 +205,7 @@ bool Gauge::is_undetermined(const Sizes& change, const Sizes& reference, In r, c
 
 Values Gauge::terms(In x) const {
   // Smooth values would cancel in the product, and irregular ones do only by chance, and hardly twice.
-  Values result = zeros_like(x), divisor = unset_like(x), rough = unset_like(x), product = unset_like(x);
+  Values result = system_->scratch().of(0.0), divisor = system_->scratch().unset(), rough = system_->scratch().unset(), product = system_->scratch().unset();
   set(divisor, 1.0);
   perturb(divisor, 0.6);
   for (int i = 0; i < 2; ++i) {

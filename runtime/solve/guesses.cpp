@@ -17,8 +17,8 @@ std::vector<Term> combination(Term first, double factor, std::span<const double>
   return terms;
 }
 
-Values combined(std::span<const double> weights, std::span<const Values> vectors) {
-  Values sum = unset_like(vectors.front());
+Values combined(const SystemMatrix& system, std::span<const double> weights, std::span<const Values> vectors) {
+  Values sum = system.scratch().unset();
   combine(sum, combination(0.0, 1, weights, vectors));
   return sum;
 }
@@ -33,7 +33,7 @@ bool Guesses::predict(const SystemMatrix& system, bool definite, In b, Out x) {
   if (system_ != &system || assemblies_ != system.assemblies() || definite_ != definite) {
     std::vector<Values> solutions;
     for (const Coordinates& old : std::span(history_).last(std::min(history_.size(), carried_over - 1)))
-      solutions.push_back(combined(old, basis_));
+      solutions.push_back(combined(system, old, basis_));
     basis_.clear();
     tests_.clear();
     history_.clear();
@@ -61,7 +61,7 @@ void Guesses::take_in(const SystemMatrix& system, Values solution, Coordinates k
   system.clear_fixed(rest);
   if (!known.empty()) combine(rest, combination(rest, -1, known, basis_));
   known.resize(basis_.size());
-  Values product = unset_like(rest), test = unset_like(rest);
+  Values product = system.scratch().unset(), test = system.scratch().unset();
   // A second pass is needed only if the first cancelled most of the vector.
   for (int pass = 0; pass < 2; ++pass) {
     system.multiply(rest, product);
@@ -107,7 +107,7 @@ void Guesses::keep_latest(std::size_t count) {
   for (std::vector<Values>* vectors : {&basis_, &tests_}) {
     if (vectors->empty()) continue;
     std::vector<Values> fewer;
-    for (const Coordinates& axis : axes) fewer.push_back(combined(axis, *vectors));
+    for (const Coordinates& axis : axes) fewer.push_back(combined(*system_, axis, *vectors));
     *vectors = std::move(fewer);
   }
   for (Coordinates& solution : history_) {

@@ -11,7 +11,7 @@ class Guesses {
   /// Sets `x`, and says whether it had anything to go by.
   bool predict(const SystemMatrix& system, bool definite, In b, Out x);
   /// The solution that followed the last prediction. The work is left to the next, in case there is none.
-  void remember(In x) { pending_ = copy_of(x); }
+  void remember(In x) { pending_ = system_->scratch().of(x); }
 
  private:
   /// A solution's components along the basis.

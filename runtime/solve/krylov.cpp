@@ -71,10 +71,10 @@ std::vector<double> orthogonalise(std::span<const Values> basis, Out w) {
 
 }  // namespace
 
-void conjugate_gradients(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test) {
+void conjugate_gradients(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test, const Scratch& scratch) {
   const auto solution = [&]() -> In { return x; };
   if (!test.estimates_error() && test.reached(norm(r), solution)) return;
-  Values z = unset_like(r), direction = zeros_like(r), product = zeros_like(r);
+  Values z = scratch.unset(), direction = scratch.of(0.0), product = scratch.of(0.0);
   for (double curvature = 0;;) {
     M.apply(r, z);
     set(direction, z, {curvature == 0 ? 0 : -dot(z, product) / curvature, direction});
@@ -92,11 +92,11 @@ void conjugate_gradients(const LinearOperator& A, Preconditioner& M, Out r, Out 
   }
 }
 
-void minres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test) {
+void minres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test, const Scratch& scratch) {
   // Lanczos's vectors v and z = M v have the length `size`, and w are the directions.
   Out v = r;
-  Values v_before = zeros_like(r), z = unset_like(r), product = unset_like(r);
-  Values w = zeros_like(r), w_before = zeros_like(r), z_next = unset_like(r);
+  Values v_before = scratch.of(0.0), z = scratch.unset(), product = scratch.unset();
+  Values w = scratch.of(0.0), w_before = scratch.of(0.0), z_next = scratch.unset();
   const auto length_of = [&](In image) {
     const double square = dot(image, v);
     if (square < 0) test.fail("because its preconditioner is not definite");
@@ -130,9 +130,9 @@ void minres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergenc
   }
 }
 
-void bicgstab(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test) {
-  const Values shadow = copy_of(r);
-  Values direction = copy_of(r), z = unset_like(r), product = unset_like(r), second = unset_like(r);
+void bicgstab(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test, const Scratch& scratch) {
+  const Values shadow = scratch.of(r);
+  Values direction = scratch.of(r), z = scratch.unset(), product = scratch.unset(), second = scratch.unset();
   double squares = dot(r, r), overlap = squares;
   while (!test.reached(std::sqrt(squares), [&]() -> In { return x; })) {
     test.count_iteration();
@@ -152,9 +152,9 @@ void bicgstab(const LinearOperator& A, Preconditioner& M, Out r, Out x, Converge
   }
 }
 
-void gmres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test, int restart) {
+void gmres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test, const Scratch& scratch, int restart) {
   std::vector<Values> basis, directions;
-  Values step = unset_like(r), sum = unset_like(r);
+  Values step = scratch.unset(), sum = scratch.unset();
   const auto vector_at = [&](std::vector<Values>& vectors, std::size_t k) -> Out {
     return k < vectors.size() ? vectors[k] : vectors.emplace_back(unset_like(r));
   };

@@ -7,11 +7,11 @@
 namespace weakform::solver {
 
 /// For a symmetric matrix and preconditioner that are definite, both of either sign.
-void conjugate_gradients(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test);
+void conjugate_gradients(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test, const Scratch& scratch);
 /// For a symmetric matrix, and a preconditioner that is positive definite.
-void minres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test);
-void bicgstab(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test);
+void minres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test, const Scratch& scratch);
+void bicgstab(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test, const Scratch& scratch);
 /// It keeps two vectors for each iteration up to a restart.
-void gmres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test, int restart);
+void gmres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test, const Scratch& scratch, int restart);
 
 }  // namespace weakform::solver

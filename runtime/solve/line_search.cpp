@@ -13,10 +13,10 @@ constexpr double divergence = 10;
 }  // namespace
 
 void LineSearch::set_out_from(In x, In f, In step) {
-  base_ = Base{copy_of(x), copy_of(step)};
+  base_ = Base{methods_.system().scratch().of(x), methods_.system().scratch().of(step)};
   steps_away_ = 0;
   if (const Gauge& gauge = methods_.gauge(); gauge.count() > 1) {
-    Values reach = unset_like(x);
+    Values reach = methods_.system().scratch().unset();
     set_larger(reach, x, step);
     Sizes terms = gauge.sizes(gauge.terms(reach));
     for (int g = 0; const double size : gauge.sizes(f)) terms[g++] += size;
@@ -28,7 +28,7 @@ void LineSearch::set_out_from(In x, In f, In step) {
 
 double LineSearch::merit_of(In f) const {
   if (!base_->scales) return norm(f);
-  Values scaled = unset_like(f);
+  Values scaled = methods_.system().scratch().unset();
   set_quotient(scaled, f, 0.0, *base_->scales);
   return norm(scaled);
 }
@@ -41,7 +41,7 @@ bool LineSearch::advance(Out x, In f, In step) {
   // After a retreat it backtracks until a whole step has reduced the residual.
   const bool may_wander = kind_ == Kind::watchdog && failed_excursions_ < most_failed_excursions && whole_;
   if (!base_) set_out_from(x, f, step);
-  Values trial = unset_like(x);
+  Values trial = methods_.system().scratch().unset();
   set(trial, x, {-1, step});
   const double merit = merit_of(system_.residual(trial));
   if (merit < (1 - sufficient_decrease) * base_->merit) {

@@ -42,7 +42,7 @@ class LinearSolver::State {
     system().update();
     const Values b = right_hand_side(fixed_values);
 
-    Values x = zeros_like(b);
+    Values x = system().scratch().of(0.0);
     SolveReport report = largest(b) == 0 ? SolveReport{.method = "none needed"} : solve_by_any_method(b, x);
     scatter(system().last_fixed_values(), system().fixed(), x);
     equilibrium_.normalise(system(), x);

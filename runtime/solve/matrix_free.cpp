@@ -1,18 +1,6 @@
 #include <weakform/runtime/solve/matrix_free.hpp>
 
 namespace weakform::solver {
-namespace {
-
-class SameProduct : public LinearOperator {
- public:
-  explicit SameProduct(const LinearOperator& A) : A_(A) {}
-  void multiply(In x, Out y) const override { A_.multiply(x, y); }
-
- private:
-  const LinearOperator& A_;
-};
-
-}  // namespace
 
 MatrixFree::MatrixFree(BilinearForm a, const Operator& product, Conditions bcs, const Positions& fixed,
                        NullSpace null_space)
@@ -56,10 +44,6 @@ void MatrixFree::lift(In values, Vector& b) const {
 void MatrixFree::multiply(In x, Out y) const {
   product_.multiply(x.array(), y.array());
   null_space().pull(x, y);
-}
-
-std::unique_ptr<LinearOperator> MatrixFree::for_iteration() const {
-  return std::make_unique<SameProduct>(*this);
 }
 
 bool MatrixFree::annihilates(In n, Side side) const {

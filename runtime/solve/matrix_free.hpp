@@ -19,7 +19,6 @@ class MatrixFree : public SystemMatrix {
   [[nodiscard]] bool stored() const override { return false; }
   void lift(In values, Vector& b) const override;
   void multiply(In x, Out y) const override;
-  [[nodiscard]] std::unique_ptr<LinearOperator> for_iteration() const override;
 
  private:
   void assemble(bool new_pattern, Out row_sizes) override;

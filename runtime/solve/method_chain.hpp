@@ -28,6 +28,12 @@ class MethodChain {
   [[nodiscard]] bool is_direct() const { return options().text("ksp_type") == "preonly"; }
   /// Whether it iterates with a preconditioner that was derived from the form.
   [[nodiscard]] bool is_derived() const { return !policy_.chosen && candidate().kind > Candidate::Kind::cellwise; }
+  /// Whether its preconditioner is about as good for smooth errors as for rough ones.
+  [[nodiscard]] bool is_multilevel() const {
+    const Candidate::Kind kind = candidate().kind;
+    return kind >= Candidate::Kind::stored && kind <= Candidate::Kind::blocks &&
+           candidate().variant != Recipe::Variant::incomplete;
+  }
   /// Whether the user has said at what residual a Krylov method is to stop.
   [[nodiscard]] bool has_tolerance() const { return given_.has("ksp_rtol") || given_.has("ksp_atol"); }
   /// Where the last solve ran.

@@ -36,7 +36,7 @@ Newton::Newton(NonlinearSystem& system, MethodChain& methods, std::optional<doub
     : system_(system), methods_(methods), rule_(system, methods, rtol, guess), is_linear_(is_linear) {}
 
 Values Newton::solve_once(In x, In load, double fraction) {
-  Values step = zeros_like(load);
+  Values step = methods_.system().scratch().of(0.0);
   if (largest(load) == 0) return step;
   Goal goal;
   if (methods_.is_derived() && !methods_.has_tolerance()) {
@@ -82,7 +82,7 @@ std::optional<NewtonOutcome> Newton::run_library(Out x, const NewtonPlan& plan, 
   double last_size = 0;
   bool close = false;
   const NewtonTest test = [&](In point, std::optional<double> step) {
-    const Values f = copy_of(system_.residual(point));
+    const Values f = methods_.system().scratch().of(system_.residual(point));
     activity::iteration(norm(f));
     if (rule_.meets_options(point, f, step ? step : first_step)) return true;
     const double size = methods_.system().scaled_norm(f), fall = size / std::exchange(last_size, size);
@@ -90,7 +90,7 @@ std::optional<NewtonOutcome> Newton::run_library(Out x, const NewtonPlan& plan, 
       add(-1, point, *before);
       close = gauge.error(gauge.sizes(*before), gauge.reference(point)) * std::min(fall, 1.0) <= rule_.tolerance();
     }
-    before = copy_of(point);
+    before = methods_.system().scratch().of(point);
     return close = close || rule_.is_rounding(point, f);
   };
   while (true) {
@@ -107,7 +107,7 @@ std::optional<NewtonOutcome> Newton::run_library(Out x, const NewtonPlan& plan, 
 
 std::optional<double> Newton::error_at_rest(Out x) {
   const Gauge& gauge = methods_.gauge();
-  const Values f = copy_of(system_.residual(x));
+  const Values f = methods_.system().scratch().of(system_.residual(x));
   if (largest(f) == infinity) return std::nullopt;
   try {
     system_.linearise(x);
@@ -127,7 +127,7 @@ NewtonOutcome Newton::iterate(Out x, const NewtonPlan& plan, std::optional<doubl
   std::optional<LastStep> last;
   bool may_reuse = false;
   for (int steps = 0;; ++steps) {
-    const Values f = copy_of(system_.residual(x));
+    const Values f = methods_.system().scratch().of(system_.residual(x));
     const double size = norm(f);
     activity::iteration(size);
     if (monitor && x.place().ranks.rank() == 0) {
@@ -168,10 +168,10 @@ NewtonOutcome Newton::iterate(Out x, const NewtonPlan& plan, std::optional<doubl
     length = norm(*step);
     last = LastStep{gauge.sizes(*step), methods_.system().scaled_norm(f)};
     if (estimate) {
-      Values corrected = unset_like(x);
+      Values corrected = methods_.system().scratch().unset();
       set(corrected, x, {-1, *step});
       // Beyond the tolerance, a correction is only noise.
-      if (largest(system_.residual(corrected)) == infinity || error > worst_accuracy) return {steps, {}, *estimate};
+      if (largest(system_.residual(corrected)) == infinity || error > std::max(worst_accuracy, rule_.tolerance())) return {steps, {}, *estimate};
       const bool unsettled = steps < plan.max_iterations && rule_.has_unsettled_region(next, corrected);
       set(x, corrected);
       if (!unsettled) return {steps, {}, *estimate};

@@ -28,12 +28,11 @@ class Jacobi : public Preconditioner {
 /// which would only add small eigenvalues. Its equations may be weighted, for a method that minimises a norm.
 class IteratedSystem : public LinearOperator, public Preconditioner {
  public:
-  IteratedSystem(const LinearOperator& A, Preconditioner& M, const NullSpace& null_space)
-      : A_(A), M_(M), null_space_(null_space) {}
+  IteratedSystem(const SystemMatrix& A, Preconditioner& M) : A_(A), M_(M), null_space_(A.null_space()) {}
 
   /// From now on each equation is divided by its scale.
   void weigh(Values scales) {
-    inverses_ = unset_like(scales);
+    inverses_ = A_.scratch().unset();
     set_quotient(*inverses_, 1.0, 0.0, scales);
     scales_ = std::move(scales);
   }
@@ -51,7 +50,7 @@ class IteratedSystem : public LinearOperator, public Preconditioner {
 
   void apply(In b, Out x) override {
     if (!scales_ && !null_space_.two_sided()) return M_.apply(b, x);
-    if (!load_) load_ = unset_like(b);
+    if (!load_) load_ = A_.scratch().unset();
     scales_ ? set_quotient(*load_, b, 0.0, *inverses_) : set(*load_, b);
     const auto directions = null_space_.two_sided() ? null_space_.basis() : std::span<const Values>();
     project_out(directions, *load_);
@@ -60,7 +59,7 @@ class IteratedSystem : public LinearOperator, public Preconditioner {
   }
 
  private:
-  const LinearOperator& A_;
+  const SystemMatrix& A_;
   Preconditioner& M_;
   const NullSpace& null_space_;
   std::optional<Values> scales_, inverses_, load_;
@@ -93,10 +92,7 @@ class OwnKrylov : public Method {
   [[nodiscard]] Memory memory() const override { return system_.place().memory(); }
 
   LinearOutcome solve(In b, Out x, const Goal& goal) override {
-    if (std::exchange(product_for_, system_.assemblies()) != system_.assemblies()) {
-      product_.reset();
-      product_ = system_.for_iteration();
-    }
+    system_.prepare_to_iterate();
     if (is_stale() && !is_worth_keeping()) set_up();
     if (is_stale()) {
       try {
@@ -131,7 +127,7 @@ class OwnKrylov : public Method {
 
   LinearOutcome run(In b, Out x, const Goal& goal, int max_iterations) {
     const Activity timed("linear solver");
-    Values r = copy_of(b), step = zeros_like(b);
+    Values r = system_.scratch().of(b), step = system_.scratch().of(0.0);
     const bool from_guess = use_guess_ && !goal.excess;
     if (from_guess) system_.residual(b, x, r);
     // No units may overflow a sum of squares.
@@ -139,7 +135,7 @@ class OwnKrylov : public Method {
     if (scale == 0) return {0, 0, 0.0};
     set(r, {1 / scale, r});
     const double enough = goal.excess ? 0 : std::max(std::max(rtol_, goal.reduction) * norm(b), atol_);
-    Convergence test(goal, {enough / scale, max_iterations, impatient_}, scale);
+    Convergence test(goal, {enough / scale, max_iterations, impatient_}, scale, system_.scratch());
     try {
       iterate(r, step, test);
     } catch (const LinearFailure& failure) {
@@ -159,26 +155,26 @@ class OwnKrylov : public Method {
   }
 
   void iterate(Out r, Out x, Convergence& test) {
-    IteratedSystem system(*product_, *preconditioner_, system_.null_space());
-    if (ksp_type_ == "cg") return conjugate_gradients(system, system, r, x, test);
-    if (ksp_type_ == "minres") return minres(system, system, r, x, test);
+    IteratedSystem system(system_, *preconditioner_);
+    if (ksp_type_ == "cg") return conjugate_gradients(system, system, r, x, test, system_.scratch());
+    if (ksp_type_ == "minres") return minres(system, system, r, x, test, system_.scratch());
     if (test.estimates_error()) {
       system.weigh(equation_scales(r));
       system.weighted(r);
     }
-    if (ksp_type_ == "bcgs") return bicgstab(system, system, r, x, test);
-    gmres(system, system, r, x, test, restart_);
+    if (ksp_type_ == "bcgs") return bicgstab(system, system, r, x, test, system_.scratch());
+    gmres(system, system, r, x, test, system_.scratch(), restart_);
   }
 
   /// The sizes that the terms of each equation will have, as far as the preconditioner shows them.
   Values equation_scales(In load) {
-    Values scales = copy_of(system_.row_sizes());
+    Values scales = system_.scratch().of(system_.row_sizes());
     if (!system_.space().element().is_mixed()) {
       set(scales, {system_.scaled_norm(load), scales});
       return scales;
     }
     if (!gauge_) gauge_.emplace(system_.space()).follow(system_);
-    Values rough = unset_like(load);
+    Values rough = system_.scratch().unset();
     preconditioner_->apply(load, rough);
     Sizes inverses = gauge_->scaled(gauge_->terms(rough));
     const double most = std::ranges::max(inverses);
@@ -195,11 +191,10 @@ class OwnKrylov : public Method {
   Precondition precondition_;
   std::optional<Gauge> gauge_;
 
-  std::unique_ptr<LinearOperator> product_;
   std::unique_ptr<Preconditioner> preconditioner_;
   std::string preconditioner_name_;
-  /// The assemblies of the matrix for which those two were made.
-  int product_for_ = 0, made_for_ = 0;
+  /// The assemblies of the matrix for which it was made, and the sizes of its rows.
+  int made_for_ = 0;
   Values old_rows_;
   /// How the preconditioner fared on its own matrix, and how much worse it has since.
   double fresh_iterations_ = 0, fresh_digits_ = 0, iterations_lost_ = 0;

@@ -16,6 +16,13 @@ constexpr double rounding_residual = 1e-13;
 /// A residual may be this much larger than an estimate of the error suggests.
 constexpr double estimate_slack = 100;
 
+double slowest_fall(const Sizes& now, const Sizes& before) {
+  double slowest = 0;
+  for (std::size_t k = 0; k < now.size(); ++k)
+    if (now[k] > 0) slowest = std::max(slowest, now[k] / before[k]);
+  return slowest;
+}
+
 }  // namespace
 
 SolveReport Refinement::solve(In b, Out x) {
@@ -30,6 +37,8 @@ SolveReport Refinement::solve(In b, Out x) {
     report.iterations += first.iterations;
     return report;
   }
+  if (methods_.options().flag("ksp_initial_guess_nonzero") && !methods_.is_direct())
+    return by_error(b, x, largest(x) > 0, tolerance);
   const bool from_guess = guess(b, x);
   SolveReport report = by_error(b, x, from_guess, tolerance);
   if (methods_.is_derived()) guesses_.remember(x);
@@ -37,7 +46,6 @@ SolveReport Refinement::solve(In b, Out x) {
 }
 
 bool Refinement::guess(In b, Out x) {
-  if (methods_.options().flag("ksp_initial_guess_nonzero") && !methods_.is_direct()) return largest(x) > 0;
   const bool definite = methods_.options().text("ksp_type") == "cg";
   if (methods_.is_derived() && guesses_.predict(methods_.system(), definite, b, x) && largest(x) < infinity)
     return true;
@@ -51,7 +59,7 @@ SolveReport Refinement::by_residual(In b, Out x) {
   Gauge& gauge = methods_.gauge();
   const double rtol = methods_.options().number("ksp_rtol", 0), atol = methods_.options().number("ksp_atol", 0);
   int iterations = method.solve(b, x, {}).iterations;
-  Values r = unset_like(b), correction = zeros_like(b);
+  Values r = system.scratch().unset(), correction = system.scratch().of(0.0);
   for (int round = 0;; ++round) {
     system.residual(b, x, r);
     const double size = system.scaled_norm(r), relative = size / system.scaled_norm(b);
@@ -71,23 +79,32 @@ SolveReport Refinement::by_residual(In b, Out x) {
   }
 }
 
-Goal Refinement::goal_of_round(int round, const Sizes& reference, double tolerance, double head_start) const {
+Goal Refinement::first_goal(const Sizes& reference, double tolerance, double relative_residual) const {
   const Gauge& gauge = methods_.gauge();
-  if (round > 0) return {correction_accuracy, gauge.excess(reference, tolerance, 0.03), 0.5};
   // Earlier solutions have the floating regions nearly right.
-  const double depth = gauge.depth() * (head_start > 1 ? 1e4 : 1);
-  return {std::min(1e-2 * tolerance * head_start, correction_accuracy), gauge.excess(reference, tolerance / 2, 0),
-          std::min(depth, 0.2)};
+  const double depth = gauge.depth() * (relative_residual < 1 ? 1e4 : 1);
+  return {std::min(1e-2 * tolerance / relative_residual, correction_accuracy),
+          gauge.excess(reference, tolerance / 2, 0), std::min(depth, 0.2)};
+}
+
+Goal Refinement::later_goal(const Sizes& reference, double tolerance, double relative_residual) const {
+  // Multigrid shows the error of a residual at once. Other methods come to its smooth part last, which matters
+  // if rounding has left much of the load.
+  const bool at_once = relative_residual < (methods_.is_multilevel() ? 1e-6 : tolerance);
+  return {correction_accuracy, methods_.gauge().excess(reference, tolerance, 0.03),
+          at_once ? 0.5 : correction_accuracy};
 }
 
 SolveReport Refinement::by_error(In b, Out x, bool from_guess, double tolerance) {
   Method& method = methods_.current();
-  SystemMatrix& system = methods_.system();
+  const SystemMatrix& system = methods_.system();
   Gauge& gauge = methods_.gauge();
-  Values r = copy_of(b), correction = unset_like(b);
+  Values r = system.scratch().of(b), correction = system.scratch().unset();
   if (from_guess) system.residual(b, x, r);
   gauge.start(x, system.last_fixed_values());
-  const double head_start = from_guess ? system.scaled_norm(b) / system.scaled_norm(r) : 1;
+  const Sizes load = gauge.scaled(b);
+  Sizes residual = gauge.scaled(r), reference = gauge.reference(x);
+  const auto relative = [&] { return std::ranges::max(residual) / std::ranges::max(load); };
   const bool trusted = !rtol_ && trust_.assemblies == system.assemblies() && trust_.method == &method;
 
   int iterations = 0;
@@ -97,13 +114,14 @@ SolveReport Refinement::by_error(In b, Out x, bool from_guess, double tolerance)
                        .method = method.name(),
                        .error = error};
   };
-  Sizes reference = gauge.reference(x);
-  double last_error = infinity, reduction = 1 / head_start;
+  // A singular matrix can give a vast answer, beside which any residual looks like rounding.
+  const auto bears_out = [&](double error) { return relative() < 1 && gauge.explains(r, reference, error); };
+  double last_moved = infinity, reduction = relative();
   for (int round = 0; round < max_rounds; ++round) {
-    const double residual_before = system.scaled_norm(r);
-    if (residual_before == 0) return accept(0);
+    if (relative() == 0) return accept(0);
     set(correction, 0.0);
-    const LinearOutcome outcome = method.solve(r, correction, goal_of_round(round, reference, tolerance, head_start));
+    const Goal goal = round == 0 ? first_goal(reference, tolerance, relative()) : later_goal(reference, tolerance, relative());
+    const LinearOutcome outcome = method.solve(r, correction, goal);
     iterations += outcome.iterations;
     // A method that estimates its own error has been told how deep to go.
     reduction *= outcome.excess ? 0 : outcome.reduction;
@@ -112,35 +130,35 @@ SolveReport Refinement::by_error(In b, Out x, bool from_guess, double tolerance)
     system.residual(b, x, r);
 
     reference = gauge.reference(x);
+    if (std::ranges::max(reference) == infinity) break;
+    const double fall = slowest_fall(gauge.scaled(r), residual);
+    residual = gauge.scaled(r);
     const Sizes change = gauge.sizes(correction);
-    const double error = gauge.error(change, reference);
-    if (getenv("DEBUG_SOLVE")) fprintf(stderr, "round %d: %d iterations, moved %g, excess %g, residual %g\n", round, outcome.iterations, error, outcome.excess.value_or(-1), norm(r));
-    if (!(largest(x) < infinity)) break;
-    const auto bears_out = [&](double estimate) {
-      return gauge.explains(r, reference, std::max(estimate_slack * estimate, 10 * rounding_residual));
-    };
-    if (round == 0 && trusted) {
-      const double estimate = outcome.excess ? *outcome.excess * tolerance / 2 : trust_.error;
-      if ((outcome.excess || methods_.is_direct()) && bears_out(outcome.excess ? estimate : 0))
-        return accept(estimate);
+    const double moved = gauge.error(change, reference);
+    if (getenv("DEBUG_SOLVE")) fprintf(stderr, "round %d: %d iterations, moved %g, excess %g, fall %g\n", round, outcome.iterations, moved, outcome.excess.value_or(-1), fall);
+    // The correction was the error before it, and is so still unless the true residual has fallen.
+    double error = moved * std::min(1.0, (outcome.excess ? 3 : 30) * std::max(fall, outcome.reduction));
+    if (round == 0) {
+      error = from_guess ? moved : infinity;
+      if (trusted && outcome.excess) error = *outcome.excess * tolerance / 2;
+      if (trusted && methods_.is_direct() && bears_out(rounding_residual)) error = trust_.error;
     }
-    if (error <= tolerance && (round > 0 || from_guess) && bears_out(error)) {
+    if (error <= tolerance && bears_out(std::max(estimate_slack * error, 10 * rounding_residual))) {
       if (reduction > gauge.depth()) continue;
-      if (round == 1 && (outcome.excess || error < 1e-2 * tolerance)) trust_ = {system.assemblies(), &method, error};
+      if (round == 1 && moved <= (outcome.excess ? 1 : 1e-2) * tolerance) trust_ = {system.assemblies(), &method, moved};
       return accept(error);
     }
     if (round == 0) continue;
 
-    // Once rounding is all that the residual holds, a correction is as large as the error that it leaves.
-    const bool stalled = error > 0.5 * std::exchange(last_error, error);
-    const bool idle = system.scaled_norm(r) > 0.3 * residual_before && error <= 1e3 * tolerance && !rtol_;
-    if (!stalled && !idle) continue;
-    if (gauge.explains(r, reference, rounding_residual) && error <= worst_accuracy) {
-      if (rtol_) throw out_of_reach(*rtol_, error);
-      return accept(error);
+    // Once rounding is all that the residual holds, each correction is as large as the error that it leaves.
+    const bool stalled = moved > 0.5 * std::exchange(last_moved, moved);
+    const bool idle = fall > 0.3 && moved <= 1e3 * tolerance && !rtol_;
+    if ((stalled || idle) && moved <= worst_accuracy && bears_out(rounding_residual)) {
+      if (rtol_) throw out_of_reach(*rtol_, moved);
+      return accept(moved);
     }
     if (!stalled) continue;
-    if (!rtol_ && gauge.is_undetermined(change, reference, r, gauge.scaled(b))) return accept(error);
+    if (!rtol_ && gauge.is_undetermined(change, reference, r, load)) return accept(moved);
     break;
   }
   throw no_solution(b, r);

@@ -20,7 +20,8 @@ class Refinement {
   SolveReport by_error(In b, Out x, bool from_guess, double tolerance);
   /// Sets `x` to a guess or to zero, and says which.
   bool guess(In b, Out x);
-  [[nodiscard]] Goal goal_of_round(int round, const Sizes& reference, double tolerance, double head_start) const;
+  [[nodiscard]] Goal first_goal(const Sizes& reference, double tolerance, double relative_residual) const;
+  [[nodiscard]] Goal later_goal(const Sizes& reference, double tolerance, double relative_residual) const;
   [[nodiscard]] LinearFailure no_solution(In b, In r) const;
 
   MethodChain& methods_;

@@ -73,7 +73,7 @@ std::vector<Preconditioning> precondition_schur(const SystemMatrix& system, int 
   if (diffusion != 0) {
     const auto mass = [&](Index k) {
       const double least = 1e-3 * cells[k].reaction * std::pow(coefficients.width(k), 2);
-      return std::array{coupling_over(k, cells[k].diffusion, least), 0.0};
+      return std::array{coupling_over(k, cells[k].diffusion, least) * (getenv("SCHUR") ? atof(getenv("SCHUR")) : 1), 0.0};
     };
     add_part(coefficients.weights(1, mass), "its mass over the diffusion");
   }

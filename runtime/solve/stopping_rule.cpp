@@ -38,10 +38,9 @@ std::optional<double> StoppingRule::accepts(const Correction& next) const {
   if (contraction >= 2) return std::nullopt;
   const double error = next.error / std::max(1 - contraction, 0.1);
   if (error <= tolerance()) {
-    // A Jacobian that is singular may give a step of zero.
     const bool solved =
         gauge().explains(next.residual, gauge().reference(next.x), std::max(100 * next.error, 1e-12));
-    if (solved && (next.contraction || responds(next))) return error;
+    if (solved && (next.contraction || responds(next)) && is_genuine(next)) return error;
   }
   if (contraction < 0.5 || !only_rounding_left(next)) return std::nullopt;
   if (rtol_ && next.error > *rtol_) throw out_of_reach(*rtol_, next.error);
@@ -51,7 +50,7 @@ std::optional<double> StoppingRule::accepts(const Correction& next) const {
 bool StoppingRule::responds(const Correction& next) const {
   if (next.error == 0) return true;
   const double multiple = std::max(many_steps, 1e-13 / next.error);
-  Values point = unset_like(next.x);
+  Values point = methods_.system().scratch().unset();
   set(point, next.x, {-multiple, next.step});
   set(point, system_.residual(point), {-1, next.residual});
   const SystemMatrix& jacobian = methods_.system();
@@ -66,17 +65,29 @@ bool StoppingRule::only_rounding_left(const Correction& next) const {
   const Sizes reference = gauge().reference(next.x);
   const std::vector<bool> rest = gauge().unexplained(next.residual, reference, assembly_rounding);
   if (std::ranges::count(rest, true) > 0) return is_noise(next, rest);
-  if (next.error <= worst_accuracy) return true;
+  return next.error <= worst_accuracy ? is_genuine(next) : is_undetermined(next);
+}
+
+bool StoppingRule::is_genuine(const Correction& next) const {
+  if (!methods_.is_direct()) return true;
+  const SystemMatrix& jacobian = methods_.system();
+  Values left = jacobian.scratch().unset();
+  jacobian.residual(next.residual, next.step, left);
+  return jacobian.scaled_norm(left) <= 0.5 * jacobian.scaled_norm(next.residual) || is_undetermined(next);
+}
+
+bool StoppingRule::is_undetermined(const Correction& next) const {
   // A singular Jacobian can send `x` so far that any residual looks like rounding beside it.
   const bool near_guess =
       std::ranges::equal(gauge().sizes(next.x), guess_, [](double now, double then) { return now <= 1e3 * then; });
-  Sizes load = first_residual_;
-  if (near_guess) std::ranges::fill(load, infinity);
-  return gauge().is_undetermined(gauge().sizes(next.step), reference, next.residual, load);
+  const bool vanished = (near_guess && is_rounding(next.x, next.residual)) ||
+                        norm(next.residual) <= default_accuracy * first_norm_;
+  return vanished && gauge().is_undetermined(gauge().sizes(next.step), gauge().reference(next.x), next.residual,
+                                             near_guess ? Sizes(guess_.size(), infinity) : first_residual_);
 }
 
 Values StoppingRule::defect(const Correction& next, In change, double multiple) const {
-  Values result = unset_like(next.x);
+  Values result = methods_.system().scratch().unset();
   set(result, next.x, {-multiple, next.step});
   set(result, system_.residual(result), {-1, next.residual});
   add(multiple, change, result);
@@ -87,18 +98,20 @@ bool StoppingRule::is_noise(const Correction& next, const std::vector<bool>& equ
   // Noise is a matter of the last digits, either of the solution or of numbers like one and the mesh's.
   const SystemMatrix& jacobian = methods_.system();
   if (next.error > worst_accuracy && jacobian.scaled_norm(next.residual) > 1e-11) return false;
-  Values change = unset_like(next.x);
+  Values change = methods_.system().scratch().unset();
   jacobian.multiply(next.step, change);
   const Sizes expected = gauge().scaled(change);
-  // A smooth residual follows its Jacobian best over short distances, and a noisy one over long ones.
-  for (const double multiple : {1e-4, 1e-2, many_steps, -many_steps}) {
+  const auto all_follow = [&](double multiple, bool wanted) {
     const Sizes missed = gauge().scaled(defect(next, change, multiple));
-    for (int g = 0; g < gauge().count(); ++g) {
-      const bool follows = missed[g] <= 0.25 * std::abs(multiple) * expected[g];
-      if (equations[g] && follows != (std::abs(multiple) > 1)) return false;
-    }
-  }
-  return true;
+    for (int g = 0; g < gauge().count(); ++g)
+      if (equations[g] && (missed[g] <= 0.25 * std::abs(multiple) * expected[g]) != wanted) return false;
+    return true;
+  };
+  // A smooth residual follows its Jacobian best over short distances, and a noisy one over long ones. Where
+  // the rounding of many cells cancels, those must be longer still.
+  const auto both_ways = [&](double multiple) { return all_follow(multiple, true) && all_follow(-multiple, true); };
+  return all_follow(1e-4, false) && all_follow(1e-2, false) &&
+         (both_ways(many_steps) || (next.error <= worst_accuracy && both_ways(many_steps * many_steps)));
 }
 
 bool StoppingRule::has_unsettled_region(const Correction& next, In corrected) {
@@ -107,7 +120,7 @@ bool StoppingRule::has_unsettled_region(const Correction& next, In corrected) {
   Values allowed = gauge().terms(corrected);
   set(allowed, {std::clamp(100 * tolerance(), 1e-8, 0.01), allowed});
   if (largest(system_.residual(corrected), allowed) <= 1) return false;
-  Values change = unset_like(corrected);
+  Values change = methods_.system().scratch().unset();
   methods_.system().multiply(next.step, change);
   Values beyond = defect(next, change, 1);
   set_larger(beyond, beyond, allowed);

@@ -38,6 +38,11 @@ class StoppingRule {
   /// Whether the residual changes over many such steps as the Jacobian says. At a cusp it does not, and a tiny
   /// step means nothing.
   [[nodiscard]] bool responds(const Correction& next) const;
+  /// Whether the step solves its equations, or need not. A factorisation that passes over the zero pivots of a
+  /// singular Jacobian gives a small step whatever the residual.
+  [[nodiscard]] bool is_genuine(const Correction& next) const;
+  /// Whether `x` is one of many solutions.
+  [[nodiscard]] bool is_undetermined(const Correction& next) const;
   [[nodiscard]] bool only_rounding_left(const Correction& next) const;
   /// Whether these equations add the unknown to something far larger, as I + grad(u) does, and hold only the
   /// rounding of that.

@@ -2,6 +2,7 @@
 
 #include <weakform/runtime/linalg/operators.hpp>
 #include <weakform/runtime/solve/null_space.hpp>
+#include <weakform/runtime/solve/scratch.hpp>
 #include <weakform/runtime/solve/solve.hpp>
 
 namespace weakform::solver {
@@ -28,6 +29,7 @@ class SystemMatrix : public LinearOperator {
   [[nodiscard]] const AssemblyOptions& assembly() const { return assembly_; }
   [[nodiscard]] const Place& place() const { return null_space_.place(); }
   [[nodiscard]] const NullSpace& null_space() const { return null_space_; }
+  [[nodiscard]] const Scratch& scratch() const { return scratch_; }
   /// The largest magnitude in each row, or an estimate of it. None is zero.
   [[nodiscard]] In row_sizes() const { return row_sizes_; }
 
@@ -40,8 +42,8 @@ class SystemMatrix : public LinearOperator {
   /// Subtracts from the free rows of `b` what these values of the fixed dofs contribute to them.
   virtual void lift(In values, Vector& b) const = 0;
 
-  /// The same product, for many uses. It holds until the values change.
-  [[nodiscard]] virtual std::unique_ptr<LinearOperator> for_iteration() const = 0;
+  /// Makes `multiply` faster until the values change, at the cost of some products.
+  virtual void prepare_to_iterate() const {}
   /// r = b - A x, without the springs of the null space, which `multiply` includes.
   void residual(In b, In x, Out r) const;
   /// The largest entry of a residual over the size of its row, so that no equation's scale hides another's.
@@ -85,6 +87,7 @@ class SystemMatrix : public LinearOperator {
   AssemblyOptions assembly_;
   NullSpace null_space_;
   Values row_sizes_;
+  Scratch scratch_{space(), place()};
   std::optional<Values> fixed_values_;
   std::optional<Inputs> assembled_from_;
   int assemblies_ = 0;

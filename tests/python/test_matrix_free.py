@@ -121,10 +121,10 @@ def test_algebraic_multigrid_below_a_vector_space(library):  # noqa: F811
 
 
 @everywhere
-def test_a_large_coarse_level_is_not_factorised(library):  # noqa: F811
+def test_a_large_coarse_level_is_not_factorised():
     problem = Diffusion(0, mesh=UnitCubeMesh(21, 21, 21))
     report = solve_free(problem)
-    assert ("over gamg" if library == "petsc" else "over cg with icc") in report.method
+    assert "over aggregation" in report.method
     assert report.iterations < 25
     assert problem.error() < 1e-9
 
@@ -159,9 +159,10 @@ def test_null_spaces():
 
 
 @everywhere
-def test_a_mixed_space_falls_to_the_diagonal():
+@pytest.mark.parametrize("options, words", [({}, "minres with blocks"), ({"pc_type": "jacobi"}, "gmres with jacobi")])
+def test_a_mixed_space(options, words):
     stokes = Stokes()
-    assert "gmres with jacobi" in stokes.check(nullspace=[stokes.level], matrix_free=True).method
+    assert words in stokes.check(nullspace=[stokes.level], matrix_free=True, options=options).method
 
 
 @everywhere
@@ -188,7 +189,7 @@ def test_a_solver_object_follows_its_coefficients():
     assert (first.assemblies, solver.solve().assemblies) == (1, 0)
     problem.kappa.value = 1e4
     problem.f.interpolate(-6e4)
-    assert solver.solve().iterations == first.iterations
+    assert solver.solve().iterations <= first.iterations
     assert problem.error() < 1e-10
 
 

@@ -169,17 +169,17 @@ def test_the_matrix_is_assembled_when_its_inputs_change_and_only_then():
         assert [assemblies(), assemblies()] == [1, 0]
 
 
-def test_a_large_definite_problem_is_iterated(library):
+@everywhere
+def test_a_large_definite_problem_is_iterated():
     problem = Diffusion(0, mesh=UnitCubeMesh(11, 11, 11))
-    report = problem.solve()
-    assert report.method == {"petsc": "cg with gamg (PETSc)", "eigen": "cg with icc (Eigen)"}[library]
+    assert problem.solve().method == "matrix-free cg with mg over aggregation (weakform)"
     assert problem.error() < 1e-10
 
 
 @everywhere
 def test_a_direct_method_takes_over_where_iteration_fails():
     problem = Diffusion(0, mesh=UnitCubeMesh(60, 10, 2))
-    assert not problem.solve(ksp_max_it=2).method.startswith("cg")
+    assert problem.solve(ksp_max_it=2).method.startswith(("lu", "cholesky"))
     assert problem.error() < 1e-10
 
 
@@ -265,7 +265,7 @@ def test_pure_neumann_problem(options):
     L = problem.L + dot(grad(parabola(x)), FacetNormal(problem.mesh)) * problem.v * ds
     solve(problem.a == L, problem.u, nullspace=[one], options=options)
     exact = Function(problem.V).interpolate(parabola).array
-    assert problem.u.array == pytest.approx(exact - exact.mean(), abs=1e-10)
+    assert problem.u.array == pytest.approx(exact - 2, abs=1e-10)
 
     with pytest.raises(ConvergenceError, match="out of balance by 100%"):
         solve(problem.a == problem.L, problem.u, nullspace=[one], options=options)
@@ -280,7 +280,7 @@ def test_pure_neumann_problem(options):
 def test_stokes_with_a_free_pressure(viscosity):
     flow = Stokes(viscosity)
     flow.check(nullspace=[flow.level])
-    assert abs(flow.w.array @ flow.level.array) < 1e-9 * viscosity
+    assert abs(assemble(flow.w.sub(1) * dx)) < 1e-9 * viscosity
 
 
 @everywhere

@@ -6,7 +6,8 @@
 #endif
 
 #include <weakform/bridge/weakform.hpp>
-#include <weakform/runtime/solve/assembled_matrix.hpp>
+#include <weakform/runtime/solve/gauge.hpp>
+#include <weakform/runtime/solve/place.hpp>
 
 using namespace weakform;
 using namespace weakform::solver;
@@ -64,25 +65,27 @@ TEST_CASE("sums on the host and on the device are those of a plain loop") {
 
 TEST_CASE("a system is assembled into a solver's device memory and judged there, moving only scalars") {
   Poisson p;
-  const auto system = make_system(compile_linear(p.a == 0), p.u, p.bcs, {.assembly = on_device});
-  const Matrix& A = [&]() -> const Matrix& {
-    system->update();
-    return dynamic_cast<const AssembledMatrix&>(*system).matrix();
-  }();
+  const CompiledForm a = compile(p.a);
+  AssembledMatrix system({a}, p.bcs, Positions(fixed_dofs(p.V, p.bcs)), on_device,
+                         NullSpace(p.V, {}, place_of(a, on_device)));
+  Gauge gauge(p.V);
+  gauge.follow(system);
+  system.update();
+  const Matrix& A = system.matrix();
   // What PETSc's aijcusparse matrix does.
   const auto theirs = std::make_shared<device::Buffer>(A.values().size() * sizeof(double));
   A.values() =
       Array<double>({static_cast<double*>(theirs->data()), A.values().size()}, Memory::device, theirs);
 
-  const Values x = irregular(p.V.dim(), system->place());
+  const Values x = irregular(p.V.dim(), system.place());
   Values b = zeros_like(x), r = unset_like(x);
-  CHECK(largest(system->fixed_values()) == 1);
+  CHECK(largest(system.fixed_values()) == 1);
   p.kappa.set(3.0);
   const std::size_t before = bytes_moved();
-  system->update();
-  system->residual(b, x, r);
-  const double error = system->backward_error(x, r);
-  CHECK(largest(system->fixed_values()) == 1);
+  system.update();
+  system.residual(b, x, r);
+  const bool explained = gauge.explains(r, gauge.reference(x), 2) && !gauge.explains(r, gauge.reference(x), 0.5);
+  CHECK(largest(system.fixed_values()) == 1);
   CHECK(bytes_moved() - before < 256);
 
   const Matrix expected = assemble_matrix(p.a, p.bcs);
@@ -92,7 +95,7 @@ TEST_CASE("a system is assembled into a solver's device memory and judged there,
   expected.multiply(x.array().read(), b.array().overwrite());
   add(1, b, r);
   CHECK(largest(r) < 1e-12);
-  CHECK((error > 0.5 && error <= 1));
+  CHECK(explained);
 }
 
 #ifdef WITH_PETSC

@@ -1,0 +1,229 @@
+"""With no options, the method follows from the form, and its iterations stay level under refinement."""
+
+import re
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pytest
+from test_solvers import everywhere, library  # noqa: F401
+
+from weakform import *
+
+
+def bottom(x):
+    return x[-1] == 0
+
+
+def cube(n, cell="tetrahedron"):
+    mesh = UnitCubeMesh(n, n, n, cell)
+    mesh.move(lambda x: x + 0.1 * x * np.roll(x, 1, axis=0))
+    return mesh
+
+
+def smooth(V):
+    shape = Function(V).ufl_shape
+    waves = np.arange(1, 1 + int(np.prod(shape)))[:, None]
+    return Function(V).interpolate(lambda x: np.cos(waves * x[0] + 2 * x[1] - x[-1]).reshape(*shape, -1))
+
+
+class Known:
+    """A problem whose load is made from a known discrete solution."""
+
+    def __init__(self, V, bilinear, fixed=lambda V: V, where=bottom, **how):
+        self.exact, self.u = smooth(V), Function(V)
+        self.a = bilinear(TrialFunction(V), TestFunction(V))
+        part = fixed and fixed(V)
+        self.bcs = [DirichletBC(part, fixed(self.exact), where)] if fixed else []
+        self.solver = LinearSolver(self.a == action(self.a, self.exact), self.u, self.bcs, **how)
+
+    def solve(self):
+        report = self.solver.solve()
+        assert np.abs(self.u.array - self.exact.array).max() <= 1e-9 * np.abs(self.exact.array).max()
+        assert report.error <= 1e-10
+        return report
+
+
+def laplace(u, v):
+    return inner(grad(u), grad(v)) * dx
+
+
+def elastic(u, v):
+    return (inner(sym(grad(u)), grad(v)) + div(u) * div(v)) * dx
+
+
+def poisson(n, degree=1, cell="tetrahedron", family="P"):
+    return Known(FunctionSpace(cube(n, cell), family, degree), laplace)
+
+
+def elasticity(n, degree=1):
+    return Known(FunctionSpace(cube(n), "P", degree, shape=(3,)), elastic)
+
+
+def drift(n, degree=1):
+    return Known(FunctionSpace(cube(n), "P", degree), lambda u, v: laplace(u, v) + 5 * u.dx(2) * v * dx)
+
+
+def interior_penalty(n):
+    mesh = cube(n)
+    normal, penalty = FacetNormal(mesh), 20 / CellDiameter(mesh)
+
+    def form(u, v):
+        consistency = dot(avg(grad(u)), jump(v, normal)) + dot(avg(grad(v)), jump(u, normal))
+        return laplace(u, v) + (avg(penalty) * jump(u) * jump(v) - consistency) * dS + u * v * ds
+
+    return Known(FunctionSpace(mesh, "DG", 1), form, None)
+
+
+def piola(n, family, degree=1, cell="tetrahedron"):
+    d = curl if "curl" in family else div
+    return Known(FunctionSpace(cube(n, cell), family, degree), lambda u, v: (inner(d(u), d(v)) + dot(u, v)) * dx)
+
+
+def mixed(n, elements, integrand, fixed=lambda W: W.sub(0)):
+    W = FunctionSpace(cube(n), MixedElement([FiniteElement(f, tetrahedron, k, shape=s) for f, k, s in elements]))
+    return Known(W, lambda w, z: integrand(*split(w), *split(z)) * dx, fixed)
+
+
+def flow(n, inertia=0.0, wind=0.0):
+    def integrand(u, p, v, q):
+        return inner(grad(u), grad(v)) + dot(inertia * u + wind * u.dx(2), v) - p * div(v) - q * div(u)
+
+    return mixed(n, [("P", 2, (3,)), ("P", 1, ())], integrand)
+
+
+def darcy(n):
+    return mixed(n, [("RT", 1, ()), ("DG", 0, ())], lambda u, p, v, q: dot(u, v) - p * div(v) - q * div(u))
+
+
+CASES = {
+    "P1": (poisson, (22, 40), "cg with aggregation"),
+    "P2": (lambda n: poisson(n, 2), (11, 22), "matrix-free cg with mg"),
+    "Q3": (lambda n: poisson(n, 3, "hexahedron"), (7, 14), "matrix-free cg with mg"),
+    "CR": (lambda n: poisson(n, family="CR"), (10, 18), "cg with aggregation"),
+    "DG1": (interior_penalty, (8, 15), "matrix-free cg with mg"),
+    "elasticity P1": (elasticity, (15, 26), "cg with aggregation"),
+    "elasticity P2": (lambda n: elasticity(n, 2), (7, 14), "matrix-free cg with mg"),
+    "drift P1": (drift, (22, 40), "gmres with aggregation"),
+    "drift P2": (lambda n: drift(n, 2), (11, 22), "matrix-free gmres with mg"),
+    "N1curl": (lambda n: piola(n, "N1curl"), (11, 20), "cg with auxiliary spaces"),
+    "N1curl 2": (lambda n: piola(n, "N1curl", 2), (7, 11), "cg with auxiliary spaces"),
+    "N1curl on hexahedra": (lambda n: piola(n, "N1curl", 1, "hexahedron"), (15, 24), "cg with auxiliary"),
+    "RT": (lambda n: piola(n, "RT"), (10, 17), "cg with auxiliary spaces"),
+    "Stokes": (flow, (7, 12), "matrix-free minres with blocks"),
+    "a short step of Stokes": (lambda n: flow(n, inertia=1e4), (7, 12), "matrix-free minres with blocks"),
+    "Oseen": (lambda n: flow(n, wind=5.0), (7, 12), "matrix-free gmres with blocks"),
+    "Darcy": (darcy, (9, 16), "minres with blocks"),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_iterations_stay_level(case):
+    problem, sizes, method = CASES[case]
+    coarse, fine = (problem(n).solve() for n in sizes)
+    assert coarse.method.startswith(method) and fine.method.startswith(method)
+    assert fine.iterations <= 1.3 * coarse.iterations + 3
+
+
+def test_a_build_without_petsc_takes_the_same_iterations(monkeypatch):
+    expected = poisson(11, 2).solve()
+    monkeypatch.setenv("WEAKFORM_SOLVER", "eigen")
+    assert poisson(11, 2).solve() == expected
+
+
+def test_the_numbers_choose_between_a_polynomial_and_multigrid():
+    V = FunctionSpace(cube(22), "P", 1)
+    dt = Constant(V.mesh, 1e-4)
+    problem = Known(V, lambda u, v: u * v * dx + dt * laplace(u, v))
+    assert "chebyshev" in problem.solve().method and "mass dominates" in problem.solver.explain()
+    dt.value = 1.0
+    assert "aggregation" in problem.solve().method
+
+
+@pytest.mark.parametrize("degree, n", [(1, 22), (2, 11)])
+def test_transport_is_factorised_incompletely(degree, n):
+    V = FunctionSpace(cube(n), "P", degree)
+    h = CellDiameter(V.mesh)
+    problem = Known(V, lambda u, v: 1e-3 * laplace(u, v) + u.dx(2) * (v + h / (2 * degree) * v.dx(2)) * dx)
+    assert problem.solve().method == "bcgs with ilu (weakform)"
+    assert "Given up: transport dominates" in problem.solver.explain()
+
+
+@everywhere
+def test_a_wave_is_factorised():
+    V = FunctionSpace(UnitSquareMesh(180, 180), "P", 1)
+    problem = Known(V, lambda u, v: laplace(u, v) - 3000 * u * v * dx)
+    assert re.match("lu|cholesky", problem.solve().method)
+    assert "strongly indefinite" in problem.solver.explain()
+
+
+@everywhere
+def test_a_stall_is_noticed_in_tens_of_iterations():
+    V = FunctionSpace(UnitSquareMesh(125, 125), "P", 1, shape=(2,))
+    u, v, uh = TrialFunction(V), TestFunction(V), Function(V)
+    a = (inner(sym(grad(u)), grad(v)) + 1e6 * div(u) * div(v)) * dx
+    solver = LinearSolver(a == v[0] * dx, uh, DirichletBC(V, (0, 0), bottom))
+    assert re.match("lu|cholesky", solver.solve().method)
+    counts = [int(count) for count in re.findall(r"after (\d+) iterations", solver.explain())]
+    assert counts and max(counts) < 100
+
+
+def test_a_time_loop_starts_from_its_earlier_solutions():
+    V = FunctionSpace(cube(22), "P", 1)
+    u, v, uh, expected = TrialFunction(V), TestFunction(V), smooth(V), smooth(V)
+    for wind in 0, 1:
+        a = (u + 1e-2 * wind * u.dx(0)) * v * dx + 1e-2 * laplace(u, v)
+        solver, fresh = LinearSolver(a == uh * v * dx, uh), a == expected * v * dx
+        counts = [solver.solve().iterations for _ in range(30)]
+        assert sum(counts[-10:]) < 4 * counts[0]
+        for _ in range(30):
+            solve(fresh, expected)
+        assert uh.array == pytest.approx(expected.array, abs=1e-9)
+
+
+def test_newton_keeps_its_levels_and_solves_its_steps_loosely():
+    V = FunctionSpace(cube(7), "P", 2, shape=(3,))
+    u, clamp = Function(V), DirichletBC(V, (0, 0, 0), bottom)
+    F = Identity(3) + grad(u)
+    residual = derivative((inner(F, F) / 2 - ln(det(F)) + ln(det(F)) ** 2 - 0.05 * u[0]) * dx(degree=2), u)
+    timings(reset=True)
+    report = solve(residual == 0, u, clamp)
+    assert "mg" in report.method and timings().calls("factorise or precondition") < report.iterations <= 6
+    found = u.array.copy()
+    solve(residual == 0, u.assign(0.0), clamp, {"pc_type": "lu"})
+    assert np.abs(found - u.array).max() < 1e-10 * np.abs(found).max()
+
+
+def test_navier_stokes_in_a_cavity():
+    mesh = UnitCubeMesh(7, 7, 7)
+    W = FunctionSpace(mesh, VectorElement("P", tetrahedron, 2) * FiniteElement("P", tetrahedron, 1))
+    w, level, (v, q) = Function(W), Function(W), TestFunctions(W)
+    level.sub(1).interpolate(1.0)
+    u, p = split(w)
+    F = (inner(grad(u), grad(v)) / 50 + dot(grad(u) * u, v) - p * div(v) + q * div(u)) * dx
+    lid = DirichletBC(W.sub(0), lambda x: (16 * np.prod(x[:2] * (1 - x[:2]), 0) * x[2], 0, 0), "on_boundary")
+    assert "Schur" in solve(F == 0, w, lid, nullspace=[level]).method
+    found = w.array.copy()
+    assert solve(F == 0, w, lid, {"pc_type": "lu"}, nullspace=[level]).iterations == 0
+    assert found == pytest.approx(w.array, abs=1e-10)
+
+
+@everywhere
+def test_a_factorisation_that_will_not_fit_is_refused_with_that_cause():
+    script = """
+        import os, resource
+        from test_derived_methods import *
+
+        problem = Known(FunctionSpace(cube(2), "P", 1), laplace, options={"pc_type": "lu"})
+        problem.solve()
+        problem = Known(FunctionSpace(cube(44), "P", 1), laplace, options={"pc_type": "lu"})
+        used = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+        resource.setrlimit(resource.RLIMIT_AS, (used + 400_000_000, resource.RLIM_INFINITY))
+        with pytest.raises(ConvergenceError, match="not enough memory to factorise.*needs about") as error:
+            problem.solve()
+        assert "singular" not in str(error.value)
+    """
+    command = [sys.executable, "-c", textwrap.dedent(script)]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=__file__.rpartition("/")[0])
+    assert (result.returncode, result.stderr) == (0, "")
