@@ -5,7 +5,8 @@ namespace {
 
 /// A tie is strong if -a_ij is more than this times sqrt(a_ii a_jj). So aggregates do not cross a jump.
 constexpr double strong_tie = 0.02;
-/// A thread founds aggregates within a run of this many nodes. The seams between runs are left for one thread.
+/// A thread founds aggregates within a run of this many nodes. The seams between runs are left for one
+/// thread.
 constexpr Index founding_run = 1 << 15;
 
 /// While they grow, aggregates are named for the nodes that founded them.
@@ -62,17 +63,32 @@ class Aggregator {
  private:
   /// That of a node with itself is negative.
   [[nodiscard]] double tie(Index i, const SparseRow<double>& row, Index k) const {
-    return -A_.trace(row, k, scaling_.leading) * scaling_.weights[i] * std::abs(scaling_.weights[row.columns[k]]);
+    return -A_.trace(row, k, scaling_.leading) * scaling_.weights[i] *
+           std::abs(scaling_.weights[row.columns[k]]);
   }
 
-  /// A node whose strong neighbours on this rank are all free founds an aggregate with them. It says whether it
-  /// could decide that from the nodes between `first` and `last`.
+  /// A stretched quadrilateral or hexahedron pulls across its length and pushes along it. It ties opposite
+  /// corners by the product of the two, which only cancels the push, and must count as weak.
+  [[nodiscard]] double least_strong(Index i, const SparseRow<double>& row) const {
+    constexpr double margin = 2.2, most = 0.45;
+    double pull = 0, push = 0;
+    for (Index k = 0; k < row.size; ++k) {
+      const double strength = row.columns[k] == i ? 0 : tie(i, row, k);
+      pull = std::max(pull, strength);
+      push = std::max(push, -strength);
+    }
+    return std::max(strong_tie, std::min(margin * push, most) * pull);
+  }
+
+  /// A node whose strong neighbours on this rank are all free founds an aggregate with them. It says whether
+  /// it could decide that from the nodes between `first` and `last`.
   bool try_to_found(Index i, Index first, Index last) {
     if (founders_[i] >= 0) return true;
     const SparseRow<double> row = A_[i];
+    const double strong = least_strong(i, row);
     bool is_tied = false;
     for (Index k = 0; k < row.size; ++k) {
-      if (!(tie(i, row, k) > strong_tie)) continue;
+      if (!(tie(i, row, k) > strong)) continue;
       is_tied = true;
       const Index j = row.columns[k];
       if (j >= A_.owned()) continue;
@@ -82,7 +98,7 @@ class Aggregator {
     if (!is_tied) return true;
     founders_[i] = i;
     for (Index k = 0; k < row.size; ++k)
-      if (row.columns[k] < A_.owned() && tie(i, row, k) > strong_tie) founders_[row.columns[k]] = i;
+      if (row.columns[k] < A_.owned() && tie(i, row, k) > strong) founders_[row.columns[k]] = i;
     return true;
   }
 
