@@ -10,6 +10,7 @@
 #include <weakform/compiler/emit/target.hpp>
 #include <weakform/compiler/fork.hpp>
 #include <weakform/compiler/jit/jit.hpp>
+#include <weakform/compiler/lower.hpp>
 #include <weakform/core/interrupt.hpp>
 
 namespace weakform {
@@ -77,6 +78,16 @@ class JitCode : public KernelCode {
   void announce(Backend backend, Strategy strategy) override { start(backend, strategy); }
   [[nodiscard]] bool offers(Backend /*backend*/, Strategy /*strategy*/) const override { return true; }
 
+  std::optional<StoredCode> stored(Precision precision) override {
+    std::unique_lock lock(lock_of<JitCode>());
+    if (const auto found = stored_.find(precision); found != stored_.end()) return found->second;
+    lock.unlock();
+    auto [store, apply, count] = lower_stored(integrand_, precision);
+    StoredCode code{compile_on_demand(std::move(store)), compile_on_demand(std::move(apply)), count};
+    lock.lock();
+    return stored_.try_emplace(precision, std::move(code)).first->second;
+  }
+
  private:
   std::shared_future<Loop> start(Backend backend, Strategy strategy) {
     // Strategies that differ only in their plans share their code.
@@ -106,6 +117,7 @@ class JitCode : public KernelCode {
   std::optional<Budget> budget_;
   bool only_diagonal_;
   std::map<std::pair<Backend, Strategy>, Build> builds_;
+  std::map<Precision, StoredCode> stored_;
 };
 
 }  // namespace

@@ -5,9 +5,8 @@
 #include <mutex>
 
 namespace weakform {
-namespace {
 
-struct Entry {
+struct SourceEntry {
   std::weak_ptr<const void> value;
   /// The same, unless it is only shared.
   std::shared_ptr<const void> kept;
@@ -15,6 +14,8 @@ struct Entry {
   /// Whether another of its sources has died, so that nobody can ask for it again.
   std::atomic<bool> orphaned = false;
 };
+
+namespace {
 
 /// Removes the dead from a list that has doubled since it last did.
 template <class List, class IsDead>
@@ -33,17 +34,17 @@ struct Source::State {
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
-    for (const std::weak_ptr<Entry>& weak : elsewhere)
+    for (const std::weak_ptr<SourceEntry>& weak : elsewhere)
       if (const auto entry = weak.lock(); entry && !entry->orphaned.exchange(true)) entry->kept.reset();
   }
 
   std::uint64_t serial = ++sources_so_far;
   /// Making one value may ask for others.
   std::recursive_mutex making;
-  std::map<Label, std::shared_ptr<Entry>> entries;
+  std::map<Label, std::shared_ptr<SourceEntry>> entries;
   /// What other sources keep that is also derived from this.
   std::mutex listing;
-  std::vector<std::weak_ptr<Entry>> elsewhere;
+  std::vector<std::weak_ptr<SourceEntry>> elsewhere;
   std::size_t entries_swept = 8, elsewhere_swept = 8;
 };
 
@@ -65,7 +66,7 @@ std::shared_ptr<const void> Source::find_or_make(Label label,
         [](const auto& item) { return item.second->orphaned.load(); });
   const auto [place, is_new] = state_->entries.try_emplace(std::move(label));
   if (is_new) {
-    place->second = std::make_shared<Entry>();
+    place->second = std::make_shared<SourceEntry>();
     for (const Source& other : also.others) {
       State& state = *other.state_;
       const std::scoped_lock listing(state.listing);
@@ -73,7 +74,7 @@ std::shared_ptr<const void> Source::find_or_make(Label label,
       state.elsewhere.push_back(place->second);
     }
   }
-  Entry& entry = *place->second;
+  SourceEntry& entry = *place->second;
   if (auto known = entry.value.lock(); known && entry.version == also.version) return known;
   entry.kept.reset();  // first, to make room
   std::shared_ptr<const void> value = make();

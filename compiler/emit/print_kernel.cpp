@@ -76,6 +76,7 @@ std::string print_signature(const kernel::Signature& signature) {
   if (signature.passes > 1) fields.push_back(concat(".passes = ", signature.passes));
   if (signature.symmetric) fields.emplace_back(".symmetric = true");
   if (signature.stored > 0) fields.push_back(concat(".stored = ", signature.stored));
+  if (signature.stores) fields.emplace_back(".stores = true");
   std::string line = concat("  static constexpr Signature signature{", join(fields), "};\n");
   if (line.size() <= line_width) return line;
   return concat("  static constexpr Signature signature{\n      ", join(fields, ",\n      "), "};\n");

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include <weakform/core/precision.hpp>
 #include <weakform/runtime/comm/ranks.hpp>
 #include <weakform/runtime/device/executor.hpp>
 
@@ -17,6 +20,15 @@ using Loop = std::variant<kernel::HostLoop, DeviceLoop, const kernel::KokkosLoop
 /// Where the loop runs, which is then ready for it.
 Executor executor_of(const Loop& loop);
 
+class KernelCode;
+
+/// A bilinear integral as two kernels. The first reads what the integral does, and stores `count` factors for
+/// each item. The second applies those to its one coefficient.
+struct StoredCode {
+  std::shared_ptr<KernelCode> store, apply;
+  int count;
+};
+
 /// The machine code of one integral, whether it was built with the application or is compiled on demand.
 class KernelCode {
  public:
@@ -27,6 +39,8 @@ class KernelCode {
   virtual void announce(Backend /*backend*/, Strategy /*strategy*/) {}
   /// Whether asking could succeed.
   [[nodiscard]] virtual bool offers(Backend backend, Strategy strategy) const = 0;
+  /// Nothing for code that was compiled ahead of time.
+  virtual std::optional<StoredCode> stored(Precision /*precision*/) { return std::nullopt; }
 
   /// What every rank of the job has; see `compile_once`.
   std::vector<std::pair<Backend, Strategy>> on_all_ranks;

@@ -122,6 +122,19 @@ struct Patches {
   bool overwrite;
 };
 
+/// How a kernel that stores factors writes them to its tensor, to be read as Arguments::stored.
+struct Storing {
+  double scale;
+  /// How many items a tile has.
+  int tile;
+  bool single;
+
+  /// Where an item has the first of its factors.
+  [[nodiscard]] WEAKFORM_KERNEL Offset first(Offset item, int factors) const {
+    return item / tile * tile * factors + item % tile;
+  }
+};
+
 struct Arguments {
   Operand coordinates;
   const Operand* coefficients;
@@ -129,6 +142,7 @@ struct Arguments {
   /// The factors of a matrix-free product, as [tile][factor][item of the tile]. The tiles are a plan's
   /// batches on the host, and runs of `slice_rows` items on a device.
   const void* stored;
+  Storing storing;
   Items items;
   Tensor tensor;
   Patches patches;

@@ -65,6 +65,8 @@ struct Signature {
   bool symmetric = false;
   /// How many stored factors of each item it reads; see Arguments::stored.
   int stored = 0;
+  /// Whether its vector is such factors; see Arguments::storing.
+  bool stores = false;
 };
 
 /// The sizes of a kernel's tensor, in a form that device code can use.

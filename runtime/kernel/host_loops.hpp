@@ -117,6 +117,41 @@ void run_interpolation(const Arguments& arguments, const Task& task) {
   }
 }
 
+template <class Kernel, class T>
+WEAKFORM_KERNEL void store_batch(const Arguments& arguments, const Batch<Kernel>& batch,
+                                 const LocalTensor<Kernel>& factors) {
+  constexpr int count = Extents<Kernel>::rows;
+  const Storing how = arguments.storing;
+  T* const values = static_cast<T*>(arguments.tensor.values);
+  if (batch.count == lanes && batch.first % how.tile + lanes <= how.tile) {
+    T* to = values + how.first(batch.first, count);
+    for (int i = 0; i < count; ++i, to += how.tile) {
+      const auto rounded = __builtin_convertvector(how.scale * factors[i][0], VectorOf<T, lanes>);
+      __builtin_memcpy(to, &rounded, sizeof rounded);
+    }
+    return;
+  }
+  for (int l = 0; l < batch.count; ++l) {
+    T* const to = values + how.first(batch.first + l, count);
+    for (int i = 0; i < count; ++i) to[i * how.tile] = static_cast<T>(how.scale * factors[i][0][l]);
+  }
+}
+
+template <class Kernel>
+void run_storing(const Arguments& arguments, const Task& task) {
+  auto& group = *static_cast<Group<Kernel, false>*>(task.workspace);
+  for (Offset item = task.begin; item < task.end;) {
+    const int size = group.compute(arguments, item, task.end);
+    for (int b = 0; b < size; ++b) {
+      if (arguments.storing.single) {
+        store_batch<Kernel, float>(arguments, group.batches[b], group.tensors[b]);
+      } else {
+        store_batch<Kernel, double>(arguments, group.batches[b], group.tensors[b]);
+      }
+    }
+  }
+}
+
 template <class Kernel, Strategy How>
 constexpr HostLoop host_loop() {
   if constexpr (How == Strategy::patch || Extents<Kernel>::rank == 0) {
@@ -129,7 +164,11 @@ constexpr HostLoop host_loop() {
 
 template <class Kernel>
 constexpr HostLoop host_interpolation() {
-  return {run_interpolation<Kernel>, sizeof(Group<Kernel, false>)};
+  if constexpr (Kernel::signature.stores) {
+    return {run_storing<Kernel>, sizeof(Group<Kernel, false>)};
+  } else {
+    return {run_interpolation<Kernel>, sizeof(Group<Kernel, false>)};
+  }
 }
 
 }  // namespace weakform::kernel

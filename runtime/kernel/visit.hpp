@@ -186,18 +186,30 @@ WEAKFORM_KERNEL double integral_over(const Arguments& arguments, Offset item) {
   return sum[0][0];
 }
 
-/// Stores the dofs that a kernel computes on one cell, where the plan wants them.
+template <class T, int Count>
+WEAKFORM_KERNEL void store_factors(const Arguments& arguments, Offset item, const double (&factors)[Count][1]) {
+  const Storing& how = arguments.storing;
+  T* const to = static_cast<T*>(arguments.tensor.values) + how.first(item, Count);
+  for (int i = 0; i < Count; ++i) to[i * how.tile] = static_cast<T>(how.scale * factors[i][0]);
+}
+
+/// Stores the dofs that a kernel computes on one cell where the plan wants them, or else its factors.
 template <class Kernel>
 WEAKFORM_KERNEL void interpolate_on(const Arguments& arguments, Offset item) {
   constexpr int count = Extents<Kernel>::rows;
   double dofs[count][1] = {};
   Visit<Kernel>(arguments, item).compute({0, count}, ThreadSink<double, count, 1>{dofs});
-  const signed char* signs = arguments.tensor.test.signs;
-  for (int i = 0; i < count; ++i) {
-    const Index target = load(arguments.items.targets + item * count + i);
-    if (target >= 0)
-      static_cast<double*>(arguments.tensor.values)[target] =
-          signs ? signs[item * count + i] * dofs[i][0] : dofs[i][0];
+  if constexpr (Kernel::signature.stores) {
+    arguments.storing.single ? store_factors<float>(arguments, item, dofs)
+                             : store_factors<double>(arguments, item, dofs);
+  } else {
+    const signed char* signs = arguments.tensor.test.signs;
+    for (int i = 0; i < count; ++i) {
+      const Index target = load(arguments.items.targets + item * count + i);
+      if (target >= 0)
+        static_cast<double*>(arguments.tensor.values)[target] =
+            signs ? signs[item * count + i] * dofs[i][0] : dofs[i][0];
+    }
   }
 }
 

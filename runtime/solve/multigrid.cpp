@@ -59,7 +59,7 @@ Preconditioning precondition_in_degree(const MatrixFree& system, const Recipe& r
   Preconditioning below = coarse_level(std::move(matrix), recipe);
 
   const int sweeps = recipe.options.count("mg_levels_ksp_max_it", getenv("SWEEPS") ? atoi(getenv("SWEEPS")) : std::max(2, fine.element().degree()));
-  const auto product = std::make_shared<StoredProduct<float>>(system.forms(), system.assembly());
+  const auto product = std::make_shared<StoredProduct<float>>(system.form(), system.assembly().backend);
   auto level = std::make_unique<SmoothedLevel>([product](const Floats& x, Floats& y) { product->multiply(x, y); },
                                                std::move(transfer), std::move(below), system.place(),
                                                Smoothing{.degree = std::max(sweeps, 1), .range = getenv("RANGE") ? atof(getenv("RANGE")) : 0});
