@@ -33,7 +33,8 @@ Form stiffness(const FunctionSpace& space, const Expr& weight) {
   const Domain domain(space.mesh());
   const Expr resistance = CellVolume(domain) / weight;
   const double penalty = 1.5 * (basis.degree + 1) * (basis.degree + 1);
-  return in_cells + penalty * FacetArea(domain) / (resistance("+") + resistance("-")) * jump(u) * jump(v) * dS;
+  return in_cells +
+         penalty * FacetArea(domain) / (resistance("+") + resistance("-")) * jump(u) * jump(v) * dS;
 }
 
 class Derivations : public DerivedForms {

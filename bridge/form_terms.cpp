@@ -64,7 +64,8 @@ Form TermTable::cell_integrals(int field, std::optional<int> constraint, const E
     }
     Scalar integrand;
     for (int k = 0; k < 2; ++k)
-      integrand += diagonals[k] / std::max(counts[k], 1) * test.scalars()[1 + k] + couplings[k] * test.scalars()[3 + k];
+      integrand += diagonals[k] / std::max(counts[k], 1) * test.scalars()[1 + k] +
+                   couplings[k] * test.scalars()[3 + k];
     form += Form({{integrand, measure, {}}}, test.context());
   }
   return form;

@@ -25,7 +25,8 @@ struct SharedByStages {
 
 kernel::Signature signature_of(const ReferenceIntegrand& integrand) {
   if (integrand.stores)
-    return {.rank = 1, .entity = integrand.entity, .test = {.width = integrand.stored.total()}, .stores = true};
+    return {
+        .rank = 1, .entity = integrand.entity, .test = {.width = integrand.stored.total()}, .stores = true};
   kernel::Signature signature{static_cast<int>(integrand.elements.size()), integrand.entity};
   if (signature.rank > 0) signature.test = layout_of(integrand.elements[0], integrand.domain.gdim());
   if (signature.rank > 1) signature.trial = layout_of(integrand.elements[1], integrand.domain.gdim());

@@ -110,12 +110,14 @@ void bind_operator(py::module_& m) {
 template <class Solver>
 py::tuple solve_with(Solver& solver) {
   const SolveReport report = solver.solve();
-  return py::make_tuple(report.iterations, report.residual, report.method, report.assemblies, report.stages, report.error);
+  return py::make_tuple(report.iterations, report.residual, report.method, report.assemblies, report.stages,
+                        report.error);
 }
 
 void bind_solvers(py::module_& m) {
   py::class_<SolverOptions>(m, "SolverOptions")
-      .def(py::init<PetscOptions, AssemblyOptions, std::vector<Function>, bool, std::optional<double>, bool>());
+      .def(py::init<PetscOptions, AssemblyOptions, std::vector<Function>, bool, std::optional<double>,
+                    bool>());
 
   py::class_<LinearSolver>(m, "LinearSolver")
       .def(py::init(

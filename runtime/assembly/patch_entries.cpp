@@ -34,95 +34,116 @@ void PatchTables::find_nodes() {
 // Row by row, so that each is read once, into a table from its columns to their places.
 void PatchTables::find_entries() {
   const auto height = static_cast<int>(row_nodes_.size()), width = static_cast<int>(column_nodes_.size());
-  // A visit is one node of one item. Those to a row are chained, from the last back.
-  std::vector<int> earlier_visit(static_cast<std::size_t>(items_) * height);
-  std::vector<Index> columns(static_cast<std::size_t>(items_) * width);
-  rows_.clear();
-  for (int item = 0; item < items_; ++item) {
-    if (is_spare(item)) continue;
-    for (int j = 0; j < width; ++j) columns[item * width + j] = (*trial_)(first_ + item, column_nodes_[j]);
-    for (int i = 0; i < test_->per_item(); i += rows_joined_) {
-      const Index row = (*test_)(first_ + item, i);
-      if (marks_[row] == 0) {
-        rows_.push_back({owners_[row], row});
-        marks_[row] = static_cast<int>(rows_.size());
-      }
-      if (const int node = row_node_of_[i]; node >= 0)
-        earlier_visit[item * height + node] =
-            std::exchange(rows_[marks_[row] - 1].last_visit, item * height + node);
-    }
-  }
-  for (const Row& row : rows_) marks_[row.number] = 0;
-  std::ranges::sort(rows_);
+  const std::vector<int> reached = every(rows_joined_, test_->per_item());
+  blocks_.gather(*test_, first_, items_, reached);
+  blocks_.number(marks_);
+  other_blocks_.gather(*trial_, first_, items_, column_nodes_);
 
-  entries_.resize(earlier_visit.size() * width);
+  // A visit is one node of one item. It knows where its columns and its entries start.
+  struct Visit {
+    int columns, entries;
+  };
+  std::vector<int> places = row_nodes_;
+  for (int& place : places) place /= rows_joined_;
+  const auto each_visit = [&](auto use) {
+    const int* rows = blocks_.local.data();
+    for (int item = 0, items = items_; item < items; ++item, rows += reached.size())
+      for (int node = 0; node < height; ++node)
+        use(rows[places[node]], Visit{item * width, (item * height + node) * width});
+  };
+  std::vector<int> bounds(blocks_.distinct.size() + 2);
+  Unset<Visit> visits(static_cast<std::size_t>(items_) * height);
+  each_visit([&](int row, Visit) { ++bounds[row + 2]; });
+  std::partial_sum(bounds.begin(), bounds.end(), bounds.begin());
+  each_visit([&](int row, Visit visit) { visits[bounds[row + 1]++] = visit; });
+
+  entries_.resize(visits.size() * width);
+  rows_.clear();
   int count = 0;
-  for (Row& row : rows_) {
-    row.first_entry = count;
-    if (row.last_visit < 0) continue;
-    const auto own = columns_.subspan(starts_[row.number], starts_[row.number + 1] - starts_[row.number]);
+  for (const int local : order_of_rows(blocks_.distinct, owners_)) {
+    const Index row = blocks_.distinct[local];
+    const auto to_row = std::span(visits).subspan(bounds[local], bounds[local + 1] - bounds[local]);
+    rows_.push_back({owners_[row], row, !to_row.empty(), count});
+    if (to_row.empty()) continue;
+    const auto own = columns_.subspan(starts_[row], starts_[row + 1] - starts_[row]);
+    const std::size_t step = columns_joined_;
     // A column that the row lacks gets its first place, to which only zeros are ever added.
-    for (std::size_t k = 0, place = 0; k < own.size(); k += columns_joined_)
-      marks_[own[k]] = static_cast<int>(place++);
-    for (int visit = row.last_visit; visit >= 0; visit = earlier_visit[visit]) {
-      const Index* const of_item = &columns[visit / height * width];
-      int* const entries = &entries_[static_cast<std::size_t>(visit) * width];
-      for (int j = 0; j < width; ++j) entries[j] = row.first_entry + marks_[of_item[j]];
+    int length = 0;
+    for (std::size_t k = 0; k < own.size(); k += step) marks_[own[k]] = length++;
+    for (const Visit visit : to_row) {
+      const Index* const columns = &other_blocks_.global[visit.columns];
+      int* const entries = &entries_[visit.entries];
+      for (int j = 0; j < width; ++j) entries[j] = count + marks_[columns[j]];
     }
-    for (std::size_t k = 0; k < own.size(); k += columns_joined_) marks_[own[k]] = 0;
+    for (std::size_t k = 0; k < own.size(); k += step) marks_[own[k]] = 0;
     // Without slots, the place in the row is all that is wanted.
-    if (kernel_.summing != Summing::direct) count += static_cast<int>(own.size()) / columns_joined_;
+    if (kernel_.summing != Summing::direct) count += length;
   }
   uses_[0].assign(count, {});
   uses_[1].clear();
   uses_[2].clear();
 }
 
+Local PatchTables::second_slot(int entry, int mirror, SlotUse fresh, Local transposed) {
+  uses_[1].resize(uses_[0].size());
+  uses_[2].resize(uses_[0].size());
+  if (uses_[1][entry].slot == 0) {
+    uses_[1][entry] = fresh;
+    uses_[2][mirror] = {fresh.slot, transposed};
+  }
+  return uses_[1][entry].slot;
+}
+
 void PatchTables::list_matrix_slots(int number) {
   const kernel::Part& part = kernel_.parts[number];
   const int R = tensor_.test->block_size, C = tensor_.trial->block_size;
-  const auto as_it_is = static_cast<unsigned short>(2 * number);
-  const auto transposed = static_cast<unsigned short>(as_it_is + (part.block_values() > 1 ? 1 : 0));
-  Draft& draft = drafts_[number];
-  const auto own_slot = [&](int entry) {
-    SlotUse& use = uses_[0][entry];
-    if (!use.used) use = {static_cast<Local>(draft.count++), as_it_is, true};
-    return use.slot;
+  const auto width = static_cast<int>(column_nodes_.size());
+  const auto as_it_is = static_cast<Local>(2 * number);
+  const auto transposed = static_cast<Local>(as_it_is + (part.block_values() > 1 ? 1 : 0));
+
+  // Among an item's entries. A term that stands only for itself is its own mirror.
+  struct Places {
+    int entry, mirror;
   };
-  const auto mirrored_slot = [&](int entry, int mirror) {
-    // A term needs a second slot if the first holds its transpose, or if it is its own mirror image.
-    const bool second = entry == mirror || (uses_[0][entry].used && uses_[0][entry].list != as_it_is);
-    if (second) {
-      uses_[1].resize(uses_[0].size());
-      uses_[2].resize(uses_[0].size());
+  std::vector<Places> terms;
+  const auto place_of = [&](int row, int column) {
+    return row_node_of_[row / R] * width + column_node_of_[column / C];
+  };
+  for (const auto& [i, j] : std::span(kernel_.terms + part.first_term, part.terms))
+    terms.push_back({place_of(i, j), kernel_.mirrored ? place_of(j, i) : place_of(i, j)});
+
+  SlotUse* const uses = uses_[0].data();
+  int count = 1;
+  const auto slot_of = [&](const int* entries, Places term) {
+    const int entry = entries[term.entry], mirror = entries[term.mirror];
+    const SlotUse known = uses[entry];
+    // A term needs a second slot if the first holds its transpose, or if it falls on its own mirror image.
+    const bool holds_transpose = as_it_is != transposed && known.list == transposed;
+    if (holds_transpose || (entry == mirror) != (term.entry == term.mirror)) [[unlikely]] {
+      const Local slot = second_slot(entry, mirror, {static_cast<Local>(count), as_it_is}, transposed);
+      count += slot == count ? 1 : 0;
+      return slot;
     }
-    SlotUse& use = uses_[second ? 1 : 0][entry];
-    if (!use.used) {
-      use = {static_cast<Local>(draft.count++), as_it_is, true};
-      uses_[second ? 2 : 0][mirror] = {use.slot, transposed, true};
-    }
-    return use.slot;
+    const int is_new = known.slot == 0 ? 1 : 0;
+    const auto slot = static_cast<Local>(known.slot + (count & -is_new));
+    count += is_new;
+    uses[mirror] = {slot, transposed};
+    uses[entry] = {slot, as_it_is};
+    return slot;
   };
 
-  struct Nodes {
-    int i, j, mirror_i, mirror_j;
-  };
-  std::vector<Nodes> terms;
-  for (const auto& [row, column] : std::span(kernel_.terms + part.first_term, part.terms)) {
-    const bool mirrored = kernel_.mirrored && row != column;
-    terms.push_back({row_node_of_[row / R], column_node_of_[column / C],
-                     mirrored ? row_node_of_[column / R] : -1, mirrored ? column_node_of_[row / C] : -1});
-  }
+  Draft& draft = drafts_[number];
   draft.sums.resize(static_cast<std::size_t>(items_) * part.terms);
-  for (int item = 0; item < items_; ++item) {
-    if (is_spare(item)) continue;
-    Local* slot = &draft.sums[item / lanes_ * part.terms * lanes_ + item % lanes_];
-    for (const auto& [i, j, mirror_i, mirror_j] : terms) {
-      const int entry = entry_of(item, i, j);
-      *slot = mirror_i < 0 ? own_slot(entry) : mirrored_slot(entry, entry_of(item, mirror_i, mirror_j));
-      slot += lanes_;
+  const Offset lanes = lanes_, per_item = std::ssize(row_nodes_) * width;
+  for (Offset first = 0; const kernel::BatchHead head : heads_.subspan(first_ / lanes, items_ / lanes)) {
+    for (Offset l = 0; l < head.count; ++l) {
+      const int* const entries = &entries_[(first + l) * per_item];
+      for (Offset k = first * part.terms + l; const Places term : terms)
+        draft.sums[std::exchange(k, k + lanes)] = slot_of(entries, term);
     }
+    first += lanes;
   }
+  draft.count = count;
   if (kernel_.summing == Summing::pull) sort_for_pulling(draft);
 }
 
@@ -176,7 +197,7 @@ void PatchTables::list_rows() {
     add_lines(position, position + values);
     if (fresh)
       has_sources ? add_fresh(position, entries, across, down == 1) : add_fresh(position, values, 1, true);
-    if (row.last_visit < 0 || !has_slots) {
+    if (!row.has_terms || !has_slots) {
       if (fresh && has_sources) sources_.resize(sources_.size() + entries);
       continue;
     }
@@ -185,7 +206,7 @@ void PatchTables::list_rows() {
         const SlotUse use = uses_[layer][row.first_entry + k];
         if (layer == 0 && fresh && has_sources) {
           sources_.push_back(flagged ? 2 * use.slot + use.list : use.slot);
-        } else if (use.used) {
+        } else if (use.slot > 0) {
           add_addition(row.owner, use, position + Offset{k} * across, length * C);
         }
       }
@@ -198,16 +219,16 @@ void PatchTables::list_visits(kernel::Patch& patch, TableMemory& memory) {
   std::vector<Index> lengths(tensor_.test->block_size > 1 ? starts.size() : 0);
   const auto list = [&]<class Entry>(Entry /*type*/) {
     std::vector<Entry> offsets(starts.size() * width);
-    for (int visit = 0; visit < std::ssize(starts); ++visit) {
-      const int item = visit / lanes_ / height * lanes_ + visit % lanes_, i = visit / lanes_ % height;
-      if (is_spare(item)) continue;
-      const Index row = (*test_)(first_ + item, i);
-      starts[visit] = starts_[row];
-      if (!lengths.empty()) lengths[visit] = starts_[row + 1] - starts_[row];
-      std::copy_n(&entries_[(static_cast<std::size_t>(item) * height + i) * width], width,
-                  &offsets[Offset{visit} * width]);
-      add_foreign(owners_[row], 0, visit);
-    }
+    for (int first = 0; first < items_; first += lanes_)
+      for (int i = 0; i < height; ++i)
+        for (int l = 0; l < heads_[(first_ + first) / lanes_].count; ++l) {
+          const int visit = first * height + i * lanes_ + l, node = (first + l) * height + i;
+          const Index row = blocks_.global[node];
+          starts[visit] = starts_[row];
+          if (!lengths.empty()) lengths[visit] = starts_[row + 1] - starts_[row];
+          std::copy_n(&entries_[Offset{node} * width], width, &offsets[Offset{visit} * width]);
+          add_foreign(owners_[row], 0, visit);
+        }
     patch.visits = {static_cast<int>(starts.size()), memory.keep(starts), memory.keep(lengths),
                     memory.keep(offsets), sizeof(Entry)};
   };

@@ -15,8 +15,7 @@ namespace {
 using kernel::Summing;
 
 /// What a patch works on should stay in a core's second-level cache, and a vector's records near its first.
-static const double patch_bytes = getenv("PB") ? atof(getenv("PB")) * 1024 : 384 << 10;
-static const double record_bytes = getenv("RB") ? atof(getenv("RB")) * 1024 : 96 << 10;
+constexpr double patch_bytes = 384 << 10, record_bytes = 96 << 10;
 /// Patches are made up to four times smaller than that, to have two for each of 128 cores.
 constexpr Offset patches_for_threads = 256;
 /// Facets come in many kinds, and a patch needs several of each to fill its batches.
@@ -83,6 +82,7 @@ Batches batches_of(std::span<const kernel::Sides> sides, Offset begin, Offset en
   const auto sides_of = [&](Index item) { return sides.empty() ? kernel::Sides{} : sides[item]; };
   if (!sides.empty()) std::ranges::stable_sort(order, {}, [&](Index item) { return table_key(sides[item]); });
   Batches batches;
+  batches.items.reserve(order.size() + kernel.lanes);
   for (auto first = order.begin(); first != order.end();) {
     const auto last =
         std::find_if(first, order.end(), [&](Index item) { return sides_of(item) != sides_of(*first); });
@@ -105,27 +105,33 @@ PatchPlan cut_into_patches(const PatchProblem& problem, std::vector<kernel::Batc
   // Spare lanes can take a run of facets beyond what can be numbered.
   const Offset lanes = problem.kernel.lanes, most_batches = std::max<Offset>(1, most_items(problem) / lanes);
   std::vector<kernel::Patch> patches;
-  std::vector<Index> order;
+  std::vector<Offset> firsts;
   for (const Batches& run : runs) {
+    firsts.push_back(std::ssize(heads) * lanes);
     for (Offset b = 0; b < std::ssize(run.heads); b += most_batches) {
       kernel::Patch& patch = patches.emplace_back();
-      patch.first = std::ssize(order) + b * lanes;
+      patch.first = firsts.back() + b * lanes;
       patch.num_batches = static_cast<int>(std::min(most_batches, std::ssize(run.heads) - b));
     }
     heads.insert(heads.end(), run.heads.begin(), run.heads.end());
-    order.insert(order.end(), run.items.begin(), run.items.end());
   }
+  Unset<Index> order(heads.size() * lanes);
+#pragma omp parallel for if (items.count > worth_threads)
+  for (Offset r = 0; r < std::ssize(runs); ++r) std::ranges::copy(runs[r].items, &order[firsts[r]]);
   return {items.select(order), std::move(patches)};
 }
 
 RowOwners owners_of_rows(const PatchPlan& plan, const Restriction& test, int lanes) {
   RowOwners owners(test.count.local());
   const ItemBlocks rows_of(plan.items, test);
-#pragma omp parallel for schedule(static) if (plan.items.count > worth_threads)
+  const std::vector<int> all = every(1, rows_of.per_item());
+#pragma omp parallel for schedule(static) firstprivate(rows_of) if (plan.items.count > worth_threads)
   for (Index p = 0; p < std::ssize(plan.patches); ++p) {
-    const kernel::Patch& patch = plan.patches[p];
-    for (Offset item = patch.first; item < patch.first + Offset{patch.num_batches} * lanes; ++item)
-      for (int i = 0; i < rows_of.per_item(); ++i) owners.reach(rows_of(item, i), p);
+    const Offset first = plan.patches[p].first, last = first + Offset{plan.patches[p].num_batches} * lanes;
+    for (Offset item = first; item < last; ++item)
+      rows_of.each(item, all, [&owners, p](Index row) {
+        if (owners[row] > p) owners.reach(row, p);
+      });
   }
   return owners;
 }

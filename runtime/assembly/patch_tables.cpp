@@ -70,6 +70,38 @@ Offset PatchTables::reserve(Offset values) {
   return start;
 }
 
+std::vector<std::vector<Index>> PatchTables::number_records(std::span<const ItemBlocks* const> sharing,
+                                                            int per_item) {
+  const std::vector<int> which = every(sharing[0]->per_item() / per_item, sharing[0]->per_item());
+  blocks_.gather(*sharing[0], first_, items_, which);
+  blocks_.number(marks_);
+  std::vector<std::vector<Index>> records{blocks_.distinct};
+  for (const ItemBlocks* const other : sharing.subspan(1)) {
+    other_blocks_.gather(*other, first_, items_, which);
+    const Unset<Index>& theirs = other_blocks_.global;
+    std::vector<Index> blocks(records[0].size());
+    for (std::size_t n = 0; n < theirs.size(); ++n) blocks[blocks_.local[n]] = theirs[n];
+    for (std::size_t n = 0; n < theirs.size(); ++n) {
+      int& record = blocks_.local[n];
+      if (blocks[record] == theirs[n]) continue;
+      // The numberings join these cells differently, so this one gets a record of its own.
+      for (std::vector<Index>& earlier : records) earlier.push_back(Index{earlier[record]});
+      record = static_cast<int>(blocks.size());
+      blocks.push_back(theirs[n]);
+    }
+    records.push_back(std::move(blocks));
+  }
+  return records;
+}
+
+void PatchTables::interleave(int per_item, int per_batch, kernel::Local* table) const {
+  const int lanes = lanes_;
+  const int* number = blocks_.local.data();
+  for (int first = 0; first < items_; first += lanes, table += Offset{per_batch} * lanes)
+    for (int l = 0; l < lanes; ++l)
+      for (int j = 0; j < per_item; ++j) table[j * lanes + l] = static_cast<kernel::Local>(*number++);
+}
+
 void PatchTables::list_records(kernel::Patch& patch, TableMemory& memory) {
   int per_batch = 0;
   for (const kernel::RecordKind& kind : std::span(kernel_.kinds, kernel_.num_kinds))
@@ -89,23 +121,9 @@ void PatchTables::list_records(kernel::Patch& patch, TableMemory& memory) {
       if (kernel_.shares[k].kind == kind) place_of(operands_[k]);
     if (kernel_.slots_like == kind) place_of(*test_);
 
-    const int records = sides_ * kernel_.kinds[kind].per_cell, step = sharing[0]->per_item() / records;
-    std::vector<std::vector<Index>> blocks(sharing.size());
-    for (int item = 0; item < items_; ++item) {
-      kernel::Local* const entry = &table[(item / lanes_ * per_batch + table_start) * lanes_ + item % lanes_];
-      for (int j = 0; j < records; ++j) {
-        const auto block = [&](std::size_t s) { return (*sharing[s])(first_ + item, j * step); };
-        int& record = marks_[block(0)];
-        bool known = record > 0;
-        for (std::size_t s = 1; known && s < sharing.size(); ++s) known = blocks[s][record - 1] == block(s);
-        if (!known) {
-          for (std::size_t s = 0; s < sharing.size(); ++s) blocks[s].push_back(block(s));
-          record = static_cast<int>(blocks[0].size());
-        }
-        entry[j * lanes_] = static_cast<kernel::Local>(record - 1);
-      }
-    }
-    for (const Index block : blocks[0]) marks_[block] = 0;
+    const int records = sides_ * kernel_.kinds[kind].per_cell;
+    std::vector<std::vector<Index>> blocks = number_records(sharing, records);
+    interleave(records, per_batch, &table[static_cast<std::size_t>(table_start) * lanes_]);
 
     const auto count = static_cast<int>(blocks[0].size());
     const Offset buffer = reserve(Offset{count} * kernel_.kinds[kind].size);
@@ -129,26 +147,19 @@ void PatchTables::list_vector_slots() {
   Draft& draft = drafts_[0];
   std::vector<Index>& rows = rows_of_records_;
   if (kernel_.slots_like < 0) {
-    rows.clear();
-    draft.sums.resize(static_cast<std::size_t>(items_) * part.terms);
-    for (int item = 0; item < items_; ++item)
-      for (int t = 0; t < part.terms; ++t) {
-        const Index row = (*test_)(first_ + item, kernel_.terms[t].row / block_size);
-        if (marks_[row] == 0) {
-          rows.push_back(row);
-          marks_[row] = static_cast<int>(rows.size());
-        }
-        draft.sums[(item / lanes_ * part.terms + t) * lanes_ + item % lanes_] =
-            static_cast<kernel::Local>(marks_[row] - 1);
-      }
-    for (const Index row : rows) marks_[row] = 0;
+    std::vector<int> which;
+    for (const kernel::Term& term : std::span(kernel_.terms, part.terms))
+      which.push_back(term.row / block_size);
+    blocks_.gather(*test_, first_, items_, which);
+    blocks_.number(marks_);
+    draft.sums.resize(blocks_.local.size());
+    interleave(part.terms, part.terms, draft.sums.data());
+    rows = blocks_.distinct;
   }
 
   draft.count = static_cast<int>(rows.size());
-  rows_.clear();
-  for (int slot = 0; slot < draft.count; ++slot) rows_.push_back({owners_[rows[slot]], rows[slot], slot});
-  std::ranges::sort(rows_);
-  for (Index previous = -1; const auto& [owner, row, slot, unused] : rows_) {
+  for (Index previous = -1; const int slot : order_of_rows(rows, owners_)) {
+    const Index row = rows[slot], owner = owners_[row];
     const Offset position = Offset{row} * block_size;
     add_lines(position, position + part.columns);
     if (std::exchange(previous, row) != row && owner == number_) {

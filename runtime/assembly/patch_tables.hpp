@@ -1,43 +1,9 @@
 #pragma once
 
+#include <weakform/runtime/assembly/patch_numbering.hpp>
 #include <weakform/runtime/assembly/patch_plan.hpp>
-#include <weakform/runtime/space/first_touch.hpp>
 
 namespace weakform {
-
-/// A number for each of many things, all zero at first. Only the pages that are used take memory. A copy
-/// starts afresh.
-class SparseNumbers {
- public:
-  explicit SparseNumbers(std::size_t count)
-      : count_(count), numbers_(static_cast<int*>(std::calloc(count + 1, sizeof(int))), std::free) {
-    if (!numbers_) throw std::bad_alloc();
-  }
-  SparseNumbers(const SparseNumbers& other) : SparseNumbers(other.count_) {}
-  SparseNumbers(SparseNumbers&&) = default;
-  SparseNumbers& operator=(const SparseNumbers&) = delete;
-
-  int& operator[](Index i) const { return numbers_.get()[i]; }
-
- private:
-  std::size_t count_;
-  std::unique_ptr<int, void (*)(void*)> numbers_;
-};
-
-/// The first patch to reach each row of blocks. A small region costs little, however many rows there are.
-class RowOwners {
- public:
-  explicit RowOwners(std::size_t rows) : shifted_(rows) {}
-
-  /// From any threads, in any order.
-  void reach(Index row, Index patch) { touch(shifted_[row], patch + shift); }
-  Index operator[](Index row) const { return shifted_[row] - shift; }
-
- private:
-  /// So that zero is later than any patch.
-  static constexpr Index shift = -std::numeric_limits<Index>::max();
-  SparseNumbers shifted_;
-};
 
 /// Makes the tables of one patch after another. Each thread needs its own copy.
 class PatchTables {
@@ -52,15 +18,12 @@ class PatchTables {
   /// A row of blocks that the patch reaches. Its entries are numbered from `first_entry` among the patch's.
   struct Row {
     Index owner, number;
-    int last_visit = -1, first_entry = 0;
-
-    friend auto operator<=>(const Row&, const Row&) = default;
+    bool has_terms;
+    int first_entry;
   };
-  /// A slot, and how it is to be read.
+  /// A slot, or zero for none, and which list of additions says how to read it.
   struct SlotUse {
-    kernel::Local slot = 0;
-    unsigned short list : 15 = 0;
-    bool used : 1 = false;
+    kernel::Local slot = 0, list = 0;
   };
   /// One part's tables while they are made.
   struct Draft {
@@ -73,12 +36,13 @@ class PatchTables {
 
   // patch_tables.cpp
   void list_records(kernel::Patch& patch, TableMemory& memory);
+  /// Numbers records that hold one block of each of these, and gives the blocks of each in every record.
+  std::vector<std::vector<Index>> number_records(std::span<const ItemBlocks* const> sharing, int per_item);
+  /// Lays out `blocks_.local` as [batch][entry][lane], where a batch has `per_batch` entries in all.
+  void interleave(int per_item, int per_batch, kernel::Local* table) const;
   void list_vector_slots();
   void keep_sums(kernel::Patch& patch, std::vector<ForeignRun>& foreign, TableMemory& memory);
   [[nodiscard]] Offset reserve(Offset values);
-  [[nodiscard]] bool is_spare(int item) const {
-    return item % lanes_ >= heads_[(first_ + item) / lanes_].count;
-  }
   void add_fresh(Offset position, Offset count, int block_values, bool joins);
   void add_lines(Offset begin, Offset end);
   void add_foreign(Index owner, int list, int position);
@@ -91,9 +55,7 @@ class PatchTables {
   void sort_for_pulling(Draft& draft);
   void list_rows();
   void list_visits(kernel::Patch& patch, TableMemory& memory);
-  [[nodiscard]] int entry_of(int item, int row_node, int column_node) const {
-    return entries_[(item * row_nodes_.size() + row_node) * column_nodes_.size() + column_node];
-  }
+  kernel::Local second_slot(int entry, int mirror, SlotUse fresh, kernel::Local transposed);
 
   const kernel::PatchShape& kernel_;
   const TensorShape tensor_;
@@ -116,9 +78,10 @@ class PatchTables {
   int items_ = 0;
   /// For each slot that is numbered like a record, its row.
   std::vector<Index> rows_of_records_;
+  PatchBlocks blocks_, other_blocks_;
   std::vector<Row> rows_;
   /// For each item and each pair of its nodes.
-  std::vector<int> entries_;
+  Unset<int> entries_;
   /// What goes to each entry. Only where cells see a pair of dofs in both orders is there more than the
   /// first.
   std::array<std::vector<SlotUse>, 3> uses_;

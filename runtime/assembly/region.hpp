@@ -54,8 +54,19 @@ class ItemBlocks {
 
   Index operator()(Offset item, int k) const {
     const int side = k < width_ ? 0 : 1;
-    const auto cell = static_cast<Index>(cells_ ? cells_[item * cells_per_item_ + side] : item);
-    return table_.block(table_.first_slot(cell, width_) + k - side * width_);
+    return table_.block(first_slot(item, side) + k - side * width_);
+  }
+
+  /// Calls `visit` with these of an item's blocks.
+  template <class Visit>
+  void each(Offset item, std::span<const int> which, Visit visit) const {
+    const Offset first = first_slot(item, 0);
+    if (cells_per_item_ == 1 && table_.blocks) {
+      for (const int k : which) visit(table_.blocks[first + k]);
+      return;
+    }
+    const Offset second = first_slot(item, cells_per_item_ - 1) - width_;
+    for (const int k : which) visit(table_.block((k < width_ ? first : second) + k));
   }
 
   /// For the same items: whether they read the very same table.
@@ -64,6 +75,11 @@ class ItemBlocks {
   }
 
  private:
+  [[nodiscard]] Offset first_slot(Offset item, int side) const {
+    return table_.first_slot(static_cast<Index>(cells_ ? cells_[item * cells_per_item_ + side] : item),
+                             width_);
+  }
+
   const Index* cells_;
   kernel::Restriction table_;
   int cells_per_item_;

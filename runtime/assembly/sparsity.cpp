@@ -41,28 +41,37 @@ class Neighbours {
 /// columns.
 class ColumnSet {
  public:
-  explicit ColumnSet(Index num_columns) : words_(num_columns / 64 + 1) {}
+  explicit ColumnSet(Index num_columns) : words_(num_columns / 64 + 1), used_(words_.size() + 1) {}
 
-  void insert(std::uint32_t column) {
-    std::uint64_t& word = words_[column / 64];
-    if (word == 0) used_.push_back(column / 64);
-    word |= std::uint64_t{1} << column % 64;
+  /// Adds the columns that `each` gives to its argument, without a branch.
+  template <class Each>
+  void insert(Each each) {
+    std::uint64_t* const words = words_.data();
+    std::uint32_t* next = &used_[num_used_];
+    each([&](std::uint32_t column) {
+      std::uint64_t& word = words[column / 64];
+      *next = column / 64;
+      next += word == 0 ? 1 : 0;
+      word |= std::uint64_t{1} << column % 64;
+    });
+    num_used_ = next - used_.data();
   }
 
   /// Appends them in ascending order, and forgets them.
   void move_to(std::vector<Index>& columns) {
-    std::ranges::sort(used_);
-    for (const std::uint32_t w : used_) {
+    const auto used = std::span(used_).first(std::exchange(num_used_, 0));
+    std::ranges::sort(used);
+    for (const std::uint32_t w : used) {
       for (std::uint64_t bits = std::exchange(words_[w], 0); bits != 0; bits &= bits - 1) {
         columns.push_back(static_cast<Index>(w * 64 + std::countr_zero(bits)));
       }
     }
-    used_.clear();
   }
 
  private:
   std::vector<std::uint64_t> words_;
   std::vector<std::uint32_t> used_;
+  std::size_t num_used_ = 0;
 };
 
 /// Finds the columns of one row after another. Each thread needs its own copy.
@@ -92,15 +101,17 @@ class RowFinder {
       std::copy_n(columns.end() - 2 * before, before, columns.end() - before);
       return;
     }
-    for (const Index cell : cells) {
-      for (const int j : within) found_.insert(columns_of_(cell, j));
-      neighbours_(cell, [&](Index other) {
-        for (const int j : across) found_.insert(columns_of_(other, j));
-      });
-    }
-    // Conditions and factorisations need the diagonal, and kernels need a place in every row for their zeros.
-    if (lacks_diagonal) found_.insert(row);
-    if (!square_ && within.empty()) found_.insert(columns_of_(cells[0], 0));
+    found_.insert([&](auto add) {
+      const ItemBlocks columns_of = columns_of_;
+      for (const Index cell : cells) columns_of.each(cell, within, add);
+      if (!across.empty())
+        for (const Index cell : cells)
+          neighbours_(cell, [&](Index other) { columns_of.each(other, across, add); });
+      // Conditions and factorisations need the diagonal, and kernels need a place in every row for their
+      // zeros.
+      if (lacks_diagonal) add(row);
+      if (!square_ && within.empty()) add(columns_of(cells[0], 0));
+    });
     found_.move_to(columns);
   }
 

@@ -4,11 +4,12 @@
 
 namespace weakform {
 
-// Large arrays are read and written out of order, which huge pages spare most of its TLB misses.
+// Huge pages spare the largest arrays their misses in the page tables. They gain smaller ones nothing, and a
+// virtual machine can take four times as long to find them.
 void* allocate_pages(std::size_t bytes) {
   constexpr std::size_t cache_line = 64;
   constexpr std::size_t huge_page = std::size_t{2} << 20;
-  const std::size_t alignment = bytes >= 2 * huge_page ? huge_page : cache_line;
+  const std::size_t alignment = bytes >= 64 * huge_page ? huge_page : cache_line;
   const std::size_t rounded = (bytes + alignment - 1) / alignment * alignment;
   void* memory = std::aligned_alloc(alignment, rounded);
   if (!memory) throw std::bad_alloc();

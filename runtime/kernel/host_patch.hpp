@@ -116,16 +116,31 @@ class PatchLoop {
     WEAKFORM_ROLLED for (int v = 0; v < T::values; ++v) tensor[v] = used ? tensor[v] : Vector{};
   }
 
-  /// Computes the batches a few at a time, and calls `use(batch number, its tensor)` for each.
+  static constexpr int groups_in(const Patch& patch) {
+    return (patch.num_batches + P::batches_at_once - 1) / P::batches_at_once;
+  }
+
+  /// Computes the batches a few at a time, and calls `use(first, count)` for each such group. Their tensors
+  /// start at `tensors_`, unless all are kept to be pulled. Meanwhile it fetches the next patch's operands.
   template <class Use>
-  WEAKFORM_KERNEL void each_tensor(const Patch& patch, const Patch& next, Use use) const {
-    Batch batch(arguments_, patch, next, workspace_);
+  WEAKFORM_KERNEL void each_group(const Patch& patch, const Patch& next, Use use) const {
+    Batch batch(arguments_, patch, workspace_);
+    OperandFetcher<Kernel> coming(arguments_, next, groups_in(patch));
     for (int first = 0; first < patch.num_batches; first += P::batches_at_once) {
       const int left = patch.num_batches - first,
                 count = left < P::batches_at_once ? left : P::batches_at_once;
-      compute(batch, count, tensors_);
-      for (int b = 0; b < count; ++b) use(first + b, tensors_ + b * T::values);
+      coming();
+      compute(batch, count, tensors_ + (T::summing == Summing::pull ? first * T::values : 0));
+      use(first, count);
     }
+  }
+
+  /// Calls `use(batch number, its tensor)` for each batch.
+  template <class Use>
+  WEAKFORM_KERNEL void each_tensor(const Patch& patch, const Patch& next, Use use) const {
+    each_group(patch, next, [&](int first, int count) WEAKFORM_INLINED {
+      for (int b = 0; b < count; ++b) use(first + b, tensors_ + b * T::values);
+    });
   }
 
   [[nodiscard]] WEAKFORM_KERNEL Fetcher<unsigned> lines_of(const Patch& patch, Offset calls) const {
@@ -141,8 +156,7 @@ class PatchLoop {
   }
 
   WEAKFORM_APART void pull(const Patch& patch, const Patch& next) const {
-    Batch batch(arguments_, patch, next, workspace_);
-    compute(batch, patch.num_batches, tensors_);
+    each_group(patch, next, [](int, int) {});
     SlotsOf<0>(*patch.slots, workspace_)
         .pull(workspace_, lines_of(patch, patch.slots->count / slots_abreast + 1));
   }
@@ -151,9 +165,10 @@ class PatchLoop {
     each_below<T::num_parts>([&]<int N>()
                                  WEAKFORM_INLINED { SlotsOf<N>(patch.slots[N], workspace_).clear(); });
     // A vector has too few lines to fetch some with each term.
-    Fetcher<unsigned> lines = lines_of(patch, patch.num_batches * (E::rank == 2 ? T::totals.terms : 1));
+    Fetcher<unsigned> lines =
+        lines_of(patch, E::rank == 2 ? patch.num_batches * T::totals.terms : groups_in(patch));
     each_tensor(patch, next, [&](int b, const Vector* tensor) WEAKFORM_INLINED {
-      if constexpr (E::rank == 1) lines();
+      if (E::rank == 1 && b % P::batches_at_once == 0) lines();
       each_below<T::num_parts>([&]<int N>() WEAKFORM_INLINED {
         constexpr Part part = P::terms.parts[N];
         constexpr int like = P::records.slots_like;

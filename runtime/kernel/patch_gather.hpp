@@ -36,6 +36,31 @@ class Fetcher {
   Offset rate_;
 };
 
+/// Fetches the operands of a patch, a few at each of so many calls.
+template <class Kernel>
+class OperandFetcher {
+  using P = InPatch<Kernel>;
+
+ public:
+  WEAKFORM_KERNEL OperandFetcher(const Arguments& arguments, const Patch& patch, Offset calls) {
+    each_below<P::records.num_operands>([&]<int K>() WEAKFORM_INLINED {
+      if constexpr (P::records.shares[K].kind >= 0)
+        of_operand_[K] = {arguments.operand(K).values,
+                          Kernel::operands[K].block_size * sizeof(typename Kernel::scalar),
+                          patch.lists[K].blocks, patch.lists[K].count, calls};
+    });
+  }
+
+  WEAKFORM_KERNEL void operator()() {
+    each_below<P::records.num_operands>([&]<int K>() WEAKFORM_INLINED {
+      if constexpr (P::records.shares[K].kind >= 0) of_operand_[K]();
+    });
+  }
+
+ private:
+  Fetcher<Index> of_operand_[P::records.num_operands] = {};
+};
+
 /// Copies a patch's operands into its records.
 template <class Kernel>
 WEAKFORM_KERNEL void fill_records(const Arguments& arguments, const Patch& patch,
@@ -65,26 +90,17 @@ class PatchBatch {
   static constexpr int num_operands = P::records.num_operands;
 
  public:
-  /// Meanwhile it fetches the operands of the patch that comes `next`.
-  WEAKFORM_KERNEL PatchBatch(const Arguments& arguments, const Patch& patch, const Patch& next,
-                             const scalar* workspace)
+  WEAKFORM_KERNEL PatchBatch(const Arguments& arguments, const Patch& patch, const scalar* workspace)
       : arguments_(arguments), head_(patch.batches), tables_(patch.records), first_(patch.first) {
     each_below<num_operands>([&]<int K>() WEAKFORM_INLINED {
       constexpr int kind = P::records.shares[K].kind;
-      if constexpr (kind >= 0) {
-        records_[kind] = workspace + patch.lists[K].buffer;
-        coming_[K] = {arguments.operand(K).values, Kernel::operands[K].block_size * sizeof(scalar),
-                      next.lists[K].blocks, next.lists[K].count, patch.num_batches};
-      }
+      if constexpr (kind >= 0) records_[kind] = workspace + patch.lists[K].buffer;
     });
   }
 
   WEAKFORM_KERNEL void advance() {
     constexpr int step = P::records.table_starts[P::records.num_kinds] * P::lanes;
     WEAKFORM_UNROLL for (int k = 0; k < step; k += 64 / sizeof(Local)) fetch_tables_after(tables_ + k);
-    each_below<num_operands>([&]<int K>() WEAKFORM_INLINED {
-      if constexpr (P::records.shares[K].kind >= 0) coming_[K]();
-    });
     tables_ += step;
     first_ += P::lanes;
     ++head_;
@@ -164,7 +180,6 @@ class PatchBatch {
   const Local* tables_;
   Offset first_;
   const scalar* records_[num_operands] = {};
-  Fetcher<Index> coming_[num_operands] = {};
 };
 
 }  // namespace weakform::kernel

@@ -8,14 +8,8 @@
 namespace weakform::kernel {
 
 /// Beyond these, a cell shares too few of its entries with its patch to repay the tables of their slots.
-#ifndef WEAKFORM_MOST_PULLED
-#define WEAKFORM_MOST_PULLED 150
-#endif
-#ifndef WEAKFORM_MOST_PUSHED
-#define WEAKFORM_MOST_PUSHED 1200
-#endif
-inline constexpr int most_pulled_terms = WEAKFORM_MOST_PULLED;
-inline constexpr int most_pushed_values = WEAKFORM_MOST_PUSHED;
+inline constexpr int most_pulled_terms = 150;
+inline constexpr int most_pushed_values = 1200;
 
 /// All of a cell's dofs as nodes. A cell that has its dofs to itself is one node.
 constexpr Nodes nodes_of(Layout layout) {

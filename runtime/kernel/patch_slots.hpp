@@ -13,7 +13,10 @@ class Slots {
 
  public:
   WEAKFORM_KERNEL Slots(const SlotTables& tables, T* workspace)
-      : tables_(tables), heads_(workspace + tables.buffer), tails_(heads_ + Offset{tables.count} * head) {}
+      : tables_(tables), heads_(workspace + tables.buffer), tails_(heads_ + Offset{tables.count} * head) {
+    // Otherwise GCC adds their start in the workspace again for each slot.
+    __asm__("" : "+r"(heads_), "+r"(tails_));
+  }
 
   WEAKFORM_KERNEL void clear() const {
     __builtin_memset(heads_, 0, sizeof(T) * tables_.count * (head + has_tail(size)));
@@ -23,8 +26,15 @@ class Slots {
   WEAKFORM_KERNEL void push(const LanesOf<T>* block, const Local* table) const {
     Offset slot[lanes];
     WEAKFORM_UNROLL for (int l = 0; l < lanes; ++l) slot[l] = table[l];
-    _Pragma("GCC unroll 4") for (int first = 0; first < head; first += 4)
-        Quads<T>::add(block + first, [&](int l) WEAKFORM_INLINED { return heads_ + slot[l] * head + first; });
+    constexpr int at_once = lanes == 8 && head % 8 == 0 ? 8 : 4;
+    _Pragma("GCC unroll 4") for (int first = 0; first < head; first += at_once) {
+      const auto to = [&](int l) WEAKFORM_INLINED { return heads_ + slot[l] * head + first; };
+      if constexpr (at_once == 8) {
+        Quads<T>::add_two(block + first, to);
+      } else {
+        Quads<T>::add(block + first, to);
+      }
+    }
     if constexpr (has_tail(size)) {
       const T* const last = reinterpret_cast<const T*>(block + size - 1);
       WEAKFORM_UNROLL for (int l = 0; l < lanes; ++l) tails_[slot[l]] += last[l];

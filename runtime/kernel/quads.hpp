@@ -58,6 +58,20 @@ struct Quads {
     });
   }
 
+  /// The same for two quads, which fill a vector.
+  template <class At>
+  WEAKFORM_KERNEL static void add_two(const Vector* from, At at) {
+    static_assert(width == 8);
+    Vector x[4] = {from[0], from[1], from[2], from[3]}, y[4] = {from[4], from[5], from[6], from[7]};
+    transpose(x);
+    transpose(y);
+    WEAKFORM_UNROLL for (int l = 0; l < 4; ++l) {
+      *reinterpret_cast<Vector*>(at(l)) += __builtin_shufflevector(x[l], y[l], 0, 1, 2, 3, 8, 9, 10, 11);
+      *reinterpret_cast<Vector*>(at(l + 4)) +=
+          __builtin_shufflevector(x[l], y[l], 4, 5, 6, 7, 12, 13, 14, 15);
+    }
+  }
+
  private:
   /// The quads of lanes l, l + 4, and so on, end to end.
   template <int Count, class At>

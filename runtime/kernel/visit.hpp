@@ -187,7 +187,8 @@ WEAKFORM_KERNEL double integral_over(const Arguments& arguments, Offset item) {
 }
 
 template <class T, int Count>
-WEAKFORM_KERNEL void store_factors(const Arguments& arguments, Offset item, const double (&factors)[Count][1]) {
+WEAKFORM_KERNEL void store_factors(const Arguments& arguments, Offset item,
+                                   const double (&factors)[Count][1]) {
   const Storing& how = arguments.storing;
   T* const to = static_cast<T*>(arguments.tensor.values) + how.first(item, Count);
   for (int i = 0; i < Count; ++i) to[i * how.tile] = static_cast<T>(how.scale * factors[i][0]);

@@ -4,6 +4,7 @@
 
 #include <weakform/core/activity.hpp>
 #include <weakform/core/error.hpp>
+#include <weakform/runtime/linalg/gathered_levels.hpp>
 #include <weakform/runtime/linalg/levels/galerkin.hpp>
 #include <weakform/runtime/linalg/levels/scaled_matrix.hpp>
 #include <weakform/runtime/linalg/levels/scaled_transfer.hpp>
@@ -21,6 +22,10 @@ constexpr int lanczos_steps = 5;
 /// A level with no more unknowns than the first is factorised. Up to the second, one that will not coarsen
 /// is.
 constexpr Offset small_level = 600, largest_replicated = 2000;
+/// A level with no more nodes than this on each rank is gathered if it will not coarsen.
+constexpr Offset few_nodes = 8;
+/// A pivot that cancels to this fraction of its entry is only rounding.
+constexpr double free_pivot = 1e-14;
 /// Coarsening has stalled if it keeps more than this fraction of the nodes.
 constexpr double stalled_coarsening = 0.7;
 
@@ -46,6 +51,8 @@ struct AggregationLevel {
   Layout layout;
   Floats b = layout.zeros(), x = layout.zeros(), spare = layout.zeros();
   bool is_last = true;
+  /// Until the next level has been made from them.
+  levels::Aggregates aggregates = {};
   /// The last level has either this or a matrix, and no transfer.
   std::unique_ptr<Preconditioner> solver = {};
   std::optional<levels::ScaledMatrix> matrix = {};
@@ -63,62 +70,59 @@ struct AggregationLevel {
 };
 
 struct SmoothedAggregation::State {
-  AggregationOptions options;
   Executor executor;
-  std::vector<levels::Aggregates> aggregates = {};
   std::optional<Scaling> finest_scaling = {};
   std::deque<AggregationLevel> levels = {};
 
-  /// Reuses the aggregates that there are.
-  void build(const SquareMatrix& matrix) {
-    levels.clear();
+  void build(const SquareMatrix& matrix, NearNullSpace modes) {
     const LevelMatrix A(matrix);
-    const Scaling& scaling = finest_scaling.emplace(A, std::min(A.height, options.near_null_space.count));
-    AggregationLevel& finest = add_level(A, scaling);
+    const Scaling& scaling = finest_scaling.emplace(A, std::min(A.height, modes.count));
+    AggregationLevel& finest = add_level(A, scaling, modes);
     if (finest.solver) return;
-    // The finest matrix is stored last, in the memory that building the other levels has given back.
     const double largest = A.height == 1 ? 1 : scaled_spectrum(matrix, scaling, lanczos_steps).largest;
     finest.smoother = Chebyshev(aggregation_smoothing, largest);
-    for (auto next = coarsen(A, scaling, largest, options.near_null_space); next;) {
-      AggregationLevel& level = add_level(next->A, next->scaling);
+    for (auto next = coarsen(A, scaling, largest, std::move(modes)); next;) {
+      AggregationLevel& level = add_level(next->A, next->scaling, next->modes);
       if (level.solver) break;
       level.matrix.emplace(next->A, next->scaling, executor);
       const double bound = next->A.height == 1 ? 1 : level.matrix->spectrum(lanczos_steps).largest;
       level.smoother = Chebyshev(aggregation_smoothing, bound);
-      next = coarsen(next->A, next->scaling, bound, next->modes);
+      next = coarsen(next->A, next->scaling, bound, std::move(next->modes));
     }
+    // The finest matrix is stored last, in the memory that building the other levels has given back.
     finest.matrix.emplace(A, scaling, executor);
   }
 
-  /// Gives it a solver, or else aggregates, which are none if it is to be the last.
-  AggregationLevel& add_level(const LevelMatrix& A, const Scaling& scaling) {
+  /// Gives it a solver, or else aggregates, or neither if it can only be smoothed.
+  AggregationLevel& add_level(const LevelMatrix& A, const Scaling& scaling, const NearNullSpace& modes) {
     activity::checkpoint();
     AggregationLevel& level = levels.emplace_back(AggregationLevel{{A.halo, A.height, executor}});
-    if (level.size() > std::max(small_level, options.coarse_size)) {
-      if (aggregates.size() < levels.size()) aggregates.push_back(aggregate(A, scaling));
-      const double coarse_nodes = A.halo->ranks().sum(aggregates[levels.size() - 1].count);
+    if (level.size() > small_level) {
+      levels::Aggregates aggregates = aggregate(A, scaling);
+      const double coarse_nodes = A.halo->ranks().sum(aggregates.count);
       const bool has_stalled = coarse_nodes > stalled_coarsening * static_cast<double>(A.halo->total());
       level.is_last = has_stalled || coarse_nodes == 0;
+      if (!level.is_last) level.aggregates = std::move(aggregates);
       if (!has_stalled) return level;
     }
-    if (options.coarse_solver && level.size() > small_level) {
-      level.solver = options.coarse_solver(scaled_copy(A, scaling));
-    } else if (level.size() <= largest_replicated) {
-      // The rounding of P leaves a null vector some energy, as little as a regular matrix's softest mode may
-      // have.
-      level.solver = std::make_unique<ReplicatedLU>(scaled_copy(A, scaling), options.singular ? 1e-7 : 1e-14);
+    if (level.size() <= largest_replicated) {
+      level.solver = std::make_unique<ReplicatedLU>(scaled_copy(A, scaling), free_pivot);
+    } else if (A.halo->total() <= few_nodes * A.halo->ranks().size() && A.halo->ranks().distributed()) {
+      level.solver = std::make_unique<GatheredLevels>(scaled_copy(A, scaling), scaling.scaled(modes));
     }
     return level;
   }
 
   /// Gives the last level so far its transfer.
   std::optional<Coarsened> coarsen(const LevelMatrix& A, const Scaling& scaling, double largest,
-                                   NearNullSpace& modes) {
-    if (levels.back().is_last) return std::nullopt;
-    levels::Prolongator P = make_prolongator(A, scaling, largest, aggregates[levels.size() - 1], modes);
+                                   NearNullSpace modes) {
+    AggregationLevel& level = levels.back();
+    if (level.is_last) return std::nullopt;
+    levels::Prolongator P =
+        make_prolongator(A, scaling, largest, std::exchange(level.aggregates, {}), std::move(modes));
     LevelMatrix coarse = galerkin_product(A, P);
     Scaling coarse_scaling(coarse, scaling.leading);
-    levels.back().transfer = scale_transfer(P, scaling, coarse_scaling);
+    level.transfer = scale_transfer(P, scaling, coarse_scaling);
     return Coarsened{std::move(coarse), std::move(coarse_scaling), std::move(P.coarse_modes)};
   }
 
@@ -149,27 +153,16 @@ struct SmoothedAggregation::State {
   }
 };
 
-SmoothedAggregation::SmoothedAggregation(const SquareMatrix& A, const Place& place,
-                                         AggregationOptions options)
-    : state_(std::make_unique<State>(State{std::move(options), place.executor})) {
-  NearNullSpace& modes = state_->options.near_null_space;
+SmoothedAggregation::SmoothedAggregation(const SquareMatrix& A, const Place& place, NearNullSpace modes)
+    : state_(std::make_unique<State>(State{place.executor})) {
   if (modes.count == 0) modes = constants_of(A);
   if (std::ssize(modes.values) != Offset{A.owned_size()} * modes.count)
     internal_error(concat("near-null vectors of ", modes.values.size() / modes.count,
                           " values for a matrix of ", A.owned_size(), " rows"));
-  state_->build(A);
+  state_->build(A, std::move(modes));
 }
 
 SmoothedAggregation::~SmoothedAggregation() = default;
-
-void SmoothedAggregation::refresh(const SquareMatrix& A) { state_->build(A); }
-
-void SmoothedAggregation::refresh_finest(const SquareMatrix& A) {
-  AggregationLevel& finest = state_->levels.front();
-  if (finest.solver) return refresh(A);
-  finest.matrix.emplace(LevelMatrix(A), *state_->finest_scaling, state_->executor);
-  finest.smoother = Chebyshev(aggregation_smoothing, finest.matrix->spectrum(2 * lanczos_steps).largest);
-}
 
 void SmoothedAggregation::apply(In b, Out x) {
   AggregationLevel& finest = state_->levels.front();

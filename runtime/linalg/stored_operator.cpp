@@ -8,6 +8,9 @@
 namespace weakform::solver {
 namespace {
 
+/// A copy in slices makes a product about a third faster. By then it would have paid for itself.
+constexpr int products_before_copy = 30;
+
 Sliced<double> sliced_copy(const SquareMatrix& A) {
   const auto starts = A.rows.starts.read();
   const auto columns = A.rows.columns.read();
@@ -46,22 +49,21 @@ void multiply_in_place(const SquareMatrix& A, const double* x, double* y) {
 
 struct StoredOperator::State {
   SquareMatrix matrix;
-  std::optional<Sliced<double>> sliced;
   /// For a vector that has no room for its ghosts.
   Values whole;
+  std::optional<Sliced<double>> sliced = {};
+  int products = 0;
 };
 
 StoredOperator::StoredOperator(const SquareMatrix& A, const Place& place) {
   const std::size_t owned = A.owned_size(), ghosts = A.halo->ghosts().size() * A.block_size();
-  const bool slices = A.block_size() == 1 && !place.executor.module();
-  state_ = std::make_unique<State>(State{A, slices ? std::optional(sliced_copy(A)) : std::nullopt,
-                                         Values(Array<double>(owned + ghosts), owned, place)});
+  state_ = std::make_unique<State>(State{A, Values(Array<double>(owned + ghosts), owned, place)});
 }
 
 StoredOperator::~StoredOperator() = default;
 
 void StoredOperator::multiply(In x, Out y) const {
-  auto& [A, sliced, whole] = *state_;
+  auto& [A, whole, sliced, products] = *state_;
   const bool has_room = x.array().size() == whole.array().size();
   if (!has_room) set(whole, x);
   In from = has_room ? x : whole;
@@ -69,6 +71,7 @@ void StoredOperator::multiply(In x, Out y) const {
   if (x.place().executor.module()) return solver::multiply(A.rows, from, y);
   const double* const entries = from.array().read().data();
   double* const product = y.array().overwrite().data();
+  if (!sliced && A.block_size() == 1 && ++products > products_before_copy) sliced = sliced_copy(A);
   if (sliced) {
     sliced->multiply(entries, product);
   } else {

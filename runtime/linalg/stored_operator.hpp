@@ -5,9 +5,8 @@
 
 namespace weakform::solver {
 
-/// The product of a Krylov loop, in double precision, with the same bits at any number of threads. It may
-/// copy the matrix into a faster layout, at the cost of about ten products, so make another when the values
-/// change.
+/// The product of a Krylov loop, in double precision, with the same bits at any number of threads. After many
+/// products it copies the matrix into a faster layout, so make another when the values change.
 class StoredOperator : public LinearOperator {
  public:
   StoredOperator(const SquareMatrix& A, const Place& place);

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include <weakform/runtime/device/array.hpp>
 #include <weakform/runtime/device/pages.hpp>
@@ -85,39 +86,39 @@ struct Groups {
   }
 };
 
+/// How many threads the next parallel loop will have.
+int threads_at_hand();
+
 /// Puts each item below `num_items` in the groups `group_of(item, k)` for k below `groups_per_item`.
 /// The items of a group ascend.
 template <class GroupOf>
 Groups group_items(Index num_items, int groups_per_item, Index num_groups, GroupOf group_of) {
-  Groups groups{filled<Index>(num_groups + Offset{1}, 0), Unset<Index>(Offset{num_items} * groups_per_item)};
-  Index* const bounds = groups.starts.data();
-  Index* const items = groups.items.data();
-  for_each_index(num_items, [&](Index item) {
-    for (int k = 0; k < groups_per_item; ++k) {
-      const Index group = group_of(item, k);
-#pragma omp atomic
-      ++bounds[group];
+  // Each thread counts a run of the items in a tally of its own. All tallies are no larger than a few
+  // results.
+  const Offset total = Offset{num_items} * groups_per_item, width = num_groups + Offset{1};
+  const Offset runs = total > worth_threads ? std::clamp<Offset>(4 * total / width, 1, threads_at_hand()) : 1;
+  Unset<Index> tallies = filled<Index>(runs * width, 0);
+  const auto each_member = [&](auto visit) {
+#pragma omp parallel for schedule(static) firstprivate(group_of, visit, groups_per_item) if (runs > 1)
+    for (Offset run = 0; run < runs; ++run) {
+      Index* const tally = &tallies[run * width];
+      const auto last = static_cast<Index>(num_items * (run + 1) / runs);
+      for (auto item = static_cast<Index>(num_items * run / runs); item < last; ++item)
+        for (int k = 0; k < groups_per_item; ++k) visit(tally[group_of(item, k)], item);
     }
-  });
-  RunningSum(num_groups + Offset{1}, [&](Offset group) {
-    return bounds[group];
-  }).for_each([&](Offset group, Index start) { bounds[group] += start; });
+  };
+  each_member([](Index& count, Index) { ++count; });
 
-  // Filling each group from its end turns `bounds` into the starts, and leaves the groups nearly sorted.
-  for_each_index(num_items, [&](Index from_last) {
-    const Index item = num_items - 1 - from_last;
-    for (int k = 0; k < groups_per_item; ++k) {
-      const Index group = group_of(item, k);
-      Index place = 0;
-#pragma omp atomic capture
-      place = --bounds[group];
-      items[place] = item;
-    }
+  Groups groups{Unset<Index>(width), Unset<Index>(total)};
+  RunningSum(width, [&](Offset group) {
+    Offset size = 0;
+    for (Offset run = 0; run < runs; ++run) size += tallies[run * width + group];
+    return size;
+  }).for_each([&](Offset group, Index next) {
+    groups.starts[group] = next;
+    for (Offset run = 0; run < runs; ++run) next += std::exchange(tallies[run * width + group], next);
   });
-  for_each_index(num_groups, [&](Index group) {
-    if (!std::is_sorted(items + bounds[group], items + bounds[group + 1]))
-      std::sort(items + bounds[group], items + bounds[group + 1]);
-  });
+  each_member([items = groups.items.data()](Index& next, Index item) { items[next++] = item; });
   return groups;
 }
 

@@ -1,9 +1,9 @@
 // Hiptmair and Xu's preconditioner. What smoothing leaves of an error in H(curl) or H(div) is a smooth vector
 // field plus the derivative of a potential, and multigrid finds each of those in a space that suits it.
+#include <weakform/runtime/linalg/square_matrix.hpp>
 #include <weakform/runtime/solve/cell_coefficients.hpp>
 #include <weakform/runtime/solve/derived.hpp>
 #include <weakform/runtime/solve/embedding.hpp>
-#include <weakform/runtime/linalg/square_matrix.hpp>
 
 namespace weakform::solver {
 namespace {
@@ -57,7 +57,7 @@ class AuxiliarySpaces : public Preconditioner {
  private:
   /// Chebyshev's iteration of the fourth kind, which needs no lower bound on the eigenvalues to damp.
   void smooth(In b, Out x, bool from_zero) {
-    static const int sweeps = getenv("AUX") ? atoi(getenv("AUX")) : 2;
+    constexpr int sweeps = 2;
     for (int i = 0; i < sweeps; ++i) {
       const double gain = (8.0 * i + 4) / (2 * i + 3), memory = i == 0 ? 0 : (2.0 * i - 1) / (2 * i + 3);
       if (from_zero && i == 0) {
@@ -81,7 +81,8 @@ class AuxiliarySpaces : public Preconditioner {
 FunctionSpace potentials_of(const FunctionSpace& space) {
   const Element& element = space.element();
   const bool second_kind = element.family() == "N2curl" || element.family() == "BDM";
-  const bool curls = element.fields().front().basis->mapping == Mapping::contravariant && space.mesh().tdim() == 3;
+  const bool curls =
+      element.fields().front().basis->mapping == Mapping::contravariant && space.mesh().tdim() == 3;
   return {space.mesh(), curls ? "N1curl" : "Lagrange", element.degree() + (second_kind ? 1 : 0)};
 }
 
@@ -94,7 +95,8 @@ double common_sign(const CellCoefficients& coefficients, const Ranks& ranks) {
   };
   if (everywhere(1)) return 1;
   if (everywhere(-1)) return -1;
-  throw LinearFailure("the form is not definite: its term without derivatives vanishes or has the other sign.");
+  throw LinearFailure(
+      "the form is not definite: its term without derivatives vanishes or has the other sign.");
 }
 
 }  // namespace
@@ -109,12 +111,12 @@ Preconditioning precondition_by_auxiliary_spaces(const AssembledMatrix& system, 
   const Function of_vectors = coefficients.weights(2, [&](Index k) {
     return std::array{cells[k].reaction + 0.1 * cells[k].diffusion / area, cells[k].diffusion};
   });
-  const Function of_potentials =
-      coefficients.weights(2, [&](Index k) { return std::array{0.1 * cells[k].reaction / area, cells[k].reaction}; });
+  const Function of_potentials = coefficients.weights(
+      2, [&](Index k) { return std::array{0.1 * cells[k].reaction / area, cells[k].reaction}; });
 
   std::vector<AuxiliarySpace> spaces;
-  spaces.emplace_back(embed_components({space.mesh(), "Lagrange", 1}, space, system.fixed()), of_vectors, system,
-                      recipe);
+  spaces.emplace_back(embed_components({space.mesh(), "Lagrange", 1}, space, system.fixed()), of_vectors,
+                      system, recipe);
   spaces.emplace_back(embed_derivative(potentials_of(space), space, system.fixed()), of_potentials, system,
                       recipe);
   return std::make_unique<AuxiliarySpaces>(system, sign, std::move(spaces));

@@ -16,9 +16,10 @@ std::optional<Constraints> constraints_of(const FunctionSpace& space, const Deri
 Preconditioning precondition_blocks(const SystemMatrix& system, const Constraints& constraints, bool positive,
                                     const Recipe& recipe);
 
-/// Preconditioners whose sum stands for the inverse of a constraint's Schur complement. `at` are its dofs in the
-/// whole space, and `fixed` are in its own.
+/// Preconditioners whose sum stands for the inverse of a constraint's Schur complement. `at` are its dofs in
+/// the whole space, and `fixed` are in its own.
 std::vector<Preconditioning> precondition_schur(const SystemMatrix& system, int constraint, int field,
-                                                const Positions& at, const Positions& fixed, const Recipe& recipe);
+                                                const Positions& at, const Positions& fixed,
+                                                const Recipe& recipe);
 
 }  // namespace weakform::solver

@@ -16,12 +16,14 @@ CellCoefficients::CellCoefficients(const SystemMatrix& system, int field, std::o
     cells_[cell] = {v[0], v[1] / v[0], v[2] / v[0], v[3] / v[0], v[4] / v[0]};
   });
   const auto points = mesh_.points().read();
-  const Box box = bounding_box(mesh_.num_nodes(), [&](Offset i) { return point_at(points, mesh_.gdim(), i); });
+  const Box box =
+      bounding_box(mesh_.num_nodes(), [&](Offset i) { return point_at(points, mesh_.gdim(), i); });
   for (int axis = 0; axis < mesh_.gdim(); ++axis)
     extent_ = std::max(extent_, mesh_.ranks().max(box.upper[axis]) - mesh_.ranks().min(box.lower[axis]));
 }
 
-Function CellCoefficients::weights(int count, const std::function<std::array<double, 2>(Index)>& of_cell) const {
+Function CellCoefficients::weights(int count,
+                                   const std::function<std::array<double, 2>(Index)>& of_cell) const {
   const Function result(FunctionSpace(mesh_, "DG", 0, {count}));
   const CellDofs dofs(result.space());
   const auto values = result.values().modify();

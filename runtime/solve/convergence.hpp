@@ -4,12 +4,12 @@
 
 namespace weakform::solver {
 
-/// Watches one run of a Krylov method from zero, and says when to stop. A run that will not get there throws a
-/// LinearFailure, whose message continues "stopped after 40 iterations".
+/// Watches one run of a Krylov method from zero, and says when to stop. A run that will not get there throws
+/// a LinearFailure, whose message continues "stopped after 40 iterations".
 ///
 /// With Goal::excess it estimates the error. Each time that the residual has fallen some more, the distance
-/// that the solution has moved since the last such mark shows what the error was there, and so how much error a
-/// unit of residual stands for.
+/// that the solution has moved since the last such mark shows what the error was there, and so how much error
+/// a unit of residual stands for.
 class Convergence {
  public:
   struct Limits {

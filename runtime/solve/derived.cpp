@@ -10,7 +10,7 @@ namespace weakform::solver {
 namespace {
 
 /// Beyond this, smoothing with a real polynomial no longer damps.
-double most_skewness = getenv("SKEW") ? atof(getenv("SKEW")) : 0.3;
+constexpr double most_skewness = 0.3;
 
 bool has_auxiliary_spaces(const FunctionSpace& space) {
   const std::string& family = space.element().family();
@@ -28,7 +28,8 @@ NearNullSpace near_null_space_of(const AssembledMatrix& system) {
   const bool displacement = space.mesh().gdim() > 1 && field.shape == Shape{space.mesh().gdim()} &&
                             (!system.derived() || system.derived()->terms(0, 0).across_components);
   if (!displacement) return {};
-  return field.basis->lagrange ? NearNullSpace::rigid_motions(space) : NearNullSpace::of(rigid_body_modes(space));
+  return field.basis->lagrange ? NearNullSpace::rigid_motions(space)
+                               : NearNullSpace::of(rigid_body_modes(space));
 }
 
 }  // namespace
@@ -50,10 +51,12 @@ Family family_of(const FunctionSpace& field_space, const DerivedForms* derived, 
 
 bool check_profile(const AssembledMatrix& system, const Recipe& recipe) {
   const Profile profile = profile_of(system.matrix(), system.symmetric());
-  if (getenv("DEBUG_SOLVE")) fprintf(stderr, "skew %g light %g negative %g\n", profile.skewness, profile.light_rows, profile.negative_rows);
+  if (getenv("DEBUG_SOLVE"))
+    fprintf(stderr, "skew %g light %g negative %g\n", profile.skewness, profile.light_rows,
+            profile.negative_rows);
   if (recipe.may_decline && profile.skewness > most_skewness)
-    throw LinearFailure("transport dominates: the skew part of a row is ", std::lround(100 * profile.skewness),
-                        "% of its diagonal.");
+    throw LinearFailure("transport dominates: the skew part of a row is ",
+                        std::lround(100 * profile.skewness), "% of its diagonal.");
   if (recipe.may_decline && profile.negative_rows > 0.5)
     throw LinearFailure("the matrix is strongly indefinite, as that of a wave is.");
   return profile.light_rows < 0.005;
@@ -70,13 +73,14 @@ Preconditioning precondition_stored(const AssembledMatrix& system, const Recipe&
     recipe.findings.stages["preconditioner"] = side_of(Memory::host);
     return std::make_unique<IncompleteLU>(A);
   }
-  if (family == Family::mass || (check_profile(system, recipe) && recipe.variant != Recipe::Variant::cautious)) {
+  if (family == Family::mass ||
+      (check_profile(system, recipe) && recipe.variant != Recipe::Variant::cautious)) {
     note("mass dominates, so a polynomial serves");
     return std::make_unique<ChebyshevJacobi>(A, system.place());
   }
-  AggregationOptions options{.near_null_space = near_null_space_of(system)};
-  const bool rigid = options.near_null_space.count > 0;
-  auto levels = std::make_unique<SmoothedAggregation>(A, system.place(), std::move(options));
+  NearNullSpace modes = near_null_space_of(system);
+  const bool rigid = modes.count > 0;
+  auto levels = std::make_unique<SmoothedAggregation>(A, system.place(), std::move(modes));
   note("aggregation", rigid ? " with rigid motions" : "", " gives levels of ", join(levels->sizes()),
        " unknowns");
   return levels;

@@ -1,5 +1,6 @@
-// The preconditioners that follow from a form and from the numbers in its matrix. Each is made from the present
-// values and keeps its own copy of them. One that finds the numbers unsuited to it throws a LinearFailure.
+// The preconditioners that follow from a form and from the numbers in its matrix. Each is made from the
+// present values and keeps its own copy of them. One that finds the numbers unsuited to it throws a
+// LinearFailure.
 #pragma once
 
 #include <weakform/runtime/solve/matrix_free.hpp>

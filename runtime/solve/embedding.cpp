@@ -57,8 +57,8 @@ Rows collect(Index num_rows, EachEntry each_entry) {
 
 /// Way w into the target's dof i on a cell is the sum over k of `mix(cell, i)[w][k]` times `parts[k]`.
 template <class Mix>
-Embeddings embed(const FunctionSpace& from, const FunctionSpace& target, const Positions& fixed_target, int ways,
-                 const std::vector<ReferenceWeights>& parts, Mix mix) {
+Embeddings embed(const FunctionSpace& from, const FunctionSpace& target, const Positions& fixed_target,
+                 int ways, const std::vector<ReferenceWeights>& parts, Mix mix) {
   const DofMap &source_map = from.dofmap(), &target_map = target.dofmap();
   const CellDofs source_dofs(from), target_dofs(target);
   // The images are conforming, so any cell that has a dof will do.
@@ -66,7 +66,8 @@ Embeddings embed(const FunctionSpace& from, const FunctionSpace& target, const P
   for (Index cell = 0, cells = from.mesh().num_cells(); cell < cells; ++cell)
     for (int i = 0; i < target_dofs.size(); ++i) homes[target_dofs.dof(cell, i)] = {cell, i};
   std::vector<Jacobian> mixes(homes.size());
-  for_each_index(std::ssize(homes), [&](Offset dof) { mixes[dof] = mix(homes[dof].first, homes[dof].second); });
+  for_each_index(std::ssize(homes),
+                 [&](Offset dof) { mixes[dof] = mix(homes[dof].first, homes[dof].second); });
 
   std::vector<std::vector<int>> reached(target_dofs.size());
   for (int i = 0; i < target_dofs.size(); ++i)
@@ -110,13 +111,15 @@ Embeddings embed(const FunctionSpace& from, const FunctionSpace& target, const P
 
 }  // namespace
 
-Embeddings embed_components(const FunctionSpace& scalars, const FunctionSpace& target, const Positions& fixed) {
+Embeddings embed_components(const FunctionSpace& scalars, const FunctionSpace& target,
+                            const Positions& fixed) {
   const Basis &basis = only_basis(target), &source = only_basis(scalars);
   const int dimension = target.mesh().tdim();
   const Tabulation values = source.tabulate(basis.points);
   std::vector<ReferenceWeights> along;
   for (int axis = 0; axis < dimension; ++axis)
-    along.emplace_back(basis, source.size, [&](std::size_t p, int j, int c) { return c == axis ? values(p, j) : 0; });
+    along.emplace_back(basis, source.size,
+                       [&](std::size_t p, int j, int c) { return c == axis ? values(p, j) : 0; });
 
   // Piola's map is taken at the centre of each dof's points, which is exact where the cell is affine.
   std::vector<ReferencePoint> centres(basis.size);

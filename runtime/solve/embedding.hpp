@@ -19,7 +19,8 @@ struct Embeddings {
 };
 
 /// For each axis, the matrix that takes a scalar to the vector field that has it along that axis. Collective.
-Embeddings embed_components(const FunctionSpace& scalars, const FunctionSpace& target, const Positions& fixed);
+Embeddings embed_components(const FunctionSpace& scalars, const FunctionSpace& target,
+                            const Positions& fixed);
 /// The matrix of the gradient into H(curl), or of the curl into H(div). Collective.
 Embeddings embed_derivative(const FunctionSpace& potentials, const FunctionSpace& target,
                             const Positions& fixed);

@@ -8,7 +8,8 @@ namespace {
 
 /// The relative error of a smooth function's interpolant of degree 1, on a mesh of this many cells.
 double interpolation_error(const Mesh& mesh) {
-  return std::clamp(2 * std::pow(static_cast<double>(mesh.num_input_cells()), -2.0 / mesh.tdim()), 1e-4, 0.05);
+  return std::clamp(2 * std::pow(static_cast<double>(mesh.num_input_cells()), -2.0 / mesh.tdim()), 1e-4,
+                    0.05);
 }
 
 }  // namespace

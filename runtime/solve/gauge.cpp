@@ -89,7 +89,8 @@ Sizes Gauge::reference(In x) const {
 const std::vector<Sizes>& Gauge::influence() const {
   if (influence_.assemblies == system_->assemblies()) return influence_.value;
   const Values zeros = system_->scratch().of(0.0);
-  Values irregular = system_->scratch().of(zeros), part = system_->scratch().unset(), product = system_->scratch().unset();
+  Values irregular = system_->scratch().of(zeros), part = system_->scratch().unset(),
+         product = system_->scratch().unset();
   perturb(irregular, 1);
   system_->clear_fixed(irregular);
   std::vector<Sizes> table(count(), Sizes(count()));
@@ -205,7 +206,8 @@ bool Gauge::is_undetermined(const Sizes& change, const Sizes& reference, In r, c
 
 Values Gauge::terms(In x) const {
   // Smooth values would cancel in the product, and irregular ones do only by chance, and hardly twice.
-  Values result = system_->scratch().of(0.0), divisor = system_->scratch().unset(), rough = system_->scratch().unset(), product = system_->scratch().unset();
+  Values result = system_->scratch().of(0.0), divisor = system_->scratch().unset(),
+         rough = system_->scratch().unset(), product = system_->scratch().unset();
   set(divisor, 1.0);
   perturb(divisor, 0.6);
   for (int i = 0; i < 2; ++i) {
@@ -226,8 +228,9 @@ void check_rtol(std::optional<double> rtol) {
 }
 
 ConvergenceError out_of_reach(double rtol, double error) {
-  return ConvergenceError("rtol = ", rtol, " cannot be reached: rounding leaves this problem an error of about ",
-                          error, ". Ask for less, or leave rtol out to get what double precision allows.");
+  return ConvergenceError("rtol = ", rtol,
+                          " cannot be reached: rounding leaves this problem an error of about ", error,
+                          ". Ask for less, or leave rtol out to get what double precision allows.");
 }
 
 }  // namespace weakform::solver

@@ -7,7 +7,7 @@ namespace weakform::solver {
 namespace {
 
 /// A full basis is cut to half. Each solution that is carried over to a new matrix costs two products.
-std::size_t largest_basis = getenv("BASIS") ? atoi(getenv("BASIS")) : 20, carried_over = 3;
+constexpr std::size_t largest_basis = 20, carried_over = 3;
 
 /// `first` plus `factor` times a combination of the vectors.
 std::vector<Term> combination(Term first, double factor, std::span<const double> weights,
@@ -17,7 +17,8 @@ std::vector<Term> combination(Term first, double factor, std::span<const double>
   return terms;
 }
 
-Values combined(const SystemMatrix& system, std::span<const double> weights, std::span<const Values> vectors) {
+Values combined(const SystemMatrix& system, std::span<const double> weights,
+                std::span<const Values> vectors) {
   Values sum = system.scratch().unset();
   combine(sum, combination(0.0, 1, weights, vectors));
   return sum;

@@ -23,7 +23,8 @@ class Guesses {
   void keep_latest(std::size_t count);
   [[nodiscard]] Coordinates components_of(In product) const;
 
-  /// The basis is orthonormal: `tests_[i]` times A times `basis_[j]` is `sign_` if i is j, and otherwise zero.
+  /// The basis is orthonormal: `tests_[i]` times A times `basis_[j]` is `sign_` if i is j, and otherwise
+  /// zero.
   std::vector<Values> basis_;
   /// Empty if they are the basis itself.
   std::vector<Values> tests_;

@@ -71,7 +71,8 @@ std::vector<double> orthogonalise(std::span<const Values> basis, Out w) {
 
 }  // namespace
 
-void conjugate_gradients(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test, const Scratch& scratch) {
+void conjugate_gradients(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test,
+                         const Scratch& scratch) {
   const auto solution = [&]() -> In { return x; };
   if (!test.estimates_error() && test.reached(norm(r), solution)) return;
   Values z = scratch.unset(), direction = scratch.of(0.0), product = scratch.of(0.0);
@@ -92,7 +93,8 @@ void conjugate_gradients(const LinearOperator& A, Preconditioner& M, Out r, Out 
   }
 }
 
-void minres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test, const Scratch& scratch) {
+void minres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test,
+            const Scratch& scratch) {
   // Lanczos's vectors v and z = M v have the length `size`, and w are the directions.
   Out v = r;
   Values v_before = scratch.of(0.0), z = scratch.unset(), product = scratch.unset();
@@ -130,7 +132,8 @@ void minres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergenc
   }
 }
 
-void bicgstab(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test, const Scratch& scratch) {
+void bicgstab(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test,
+              const Scratch& scratch) {
   const Values shadow = scratch.of(r);
   Values direction = scratch.of(r), z = scratch.unset(), product = scratch.unset(), second = scratch.unset();
   double squares = dot(r, r), overlap = squares;
@@ -152,7 +155,8 @@ void bicgstab(const LinearOperator& A, Preconditioner& M, Out r, Out x, Converge
   }
 }
 
-void gmres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test, const Scratch& scratch, int restart) {
+void gmres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence& test,
+           const Scratch& scratch, int restart) {
   std::vector<Values> basis, directions;
   Values step = scratch.unset(), sum = scratch.unset();
   const auto vector_at = [&](std::vector<Values>& vectors, std::size_t k) -> Out {

@@ -6,9 +6,9 @@ namespace weakform::solver {
 
 /// Decides how much of each Newton step to take.
 ///
-/// Whole steps are fastest, and often pass through larger residuals on their way, as when a slender body bends
-/// or a plastic zone spreads. So by default they go on under a watchdog. If some of them do not get below the
-/// residual at which they set out, it returns there and backtracks.
+/// Whole steps are fastest, and often pass through larger residuals on their way, as when a slender body
+/// bends or a plastic zone spreads. So by default they go on under a watchdog. If some of them do not get
+/// below the residual at which they set out, it returns there and backtracks.
 class LineSearch {
  public:
   enum class Kind : std::uint8_t { watchdog, backtracking, whole };

@@ -11,12 +11,13 @@ namespace {
 
 constexpr std::string_view singular_advice =
     " The matrix is probably singular, or too ill-conditioned for double precision. Check that the Dirichlet "
-    "conditions fix the solution, that every unknown appears in the form and that mixed elements are stable; or "
+    "conditions fix the solution, that every unknown appears in the form and that mixed elements are stable; "
+    "or "
     "give its `nullspace`.";
 
 bool reads_functions(const CompiledForm& form) {
-  return std::ranges::any_of(form.integrals,
-                             [](const CompiledIntegral& integral) { return !integral.kernel.coefficients.empty(); });
+  return std::ranges::any_of(
+      form.integrals, [](const CompiledIntegral& integral) { return !integral.kernel.coefficients.empty(); });
 }
 
 }  // namespace

@@ -33,7 +33,8 @@ class CellMass {
       first_volume_ = volume_at(J);
       for (int i = 0; i < basis_.size; ++i) {
         for (int c = 0; c < table_.components; ++c) values[i][c] = table_(p, i, c);
-        if (basis_.mapping != Mapping::identity) Piola(basis_.mapping, J, tdim_, gdim_).push_forward(values[i]);
+        if (basis_.mapping != Mapping::identity)
+          Piola(basis_.mapping, J, tdim_, gdim_).push_forward(values[i]);
       }
       for (int i = 0; i < basis_.size; ++i)
         for (int j = 0; j < basis_.size; ++j)

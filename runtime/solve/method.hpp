@@ -4,8 +4,8 @@
 
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/solve/assembled_matrix.hpp>
-#include <weakform/runtime/solve/option_set.hpp>
 #include <weakform/runtime/solve/operator.hpp>
+#include <weakform/runtime/solve/option_set.hpp>
 
 namespace weakform::solver {
 

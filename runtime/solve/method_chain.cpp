@@ -19,8 +19,9 @@ BilinearForm checked_form(const LinearProblem& problem, const Function& u, const
   require_matching(problem.a, problem.L, u);
   check_rtol(options.rtol);
   if (options.balance && options.nullspace.empty())
-    throw FormError("`balance` removes the part of a load that a null space leaves without a solution. Give the "
-                    "functions of that space as `nullspace`.");
+    throw FormError(
+        "`balance` removes the part of a load that a null space leaves without a solution. Give the "
+        "functions of that space as `nullspace`.");
   if (options.library == SolverLibrary::eigen && problem.a.mesh.ranks().distributed())
     throw BackendError(
         "Eigen solves on one process only. Under MPI, solve with PETSc, and leave WEAKFORM_SOLVER unset.");
@@ -50,11 +51,13 @@ void MethodChain::choose_system() {
   const Positions fixed(fixed_dofs(form_.compiled.spaces[1], bcs_));
   if (!candidate().matrix_free) {
     if (!assembled_)
-      assembled_.emplace(form_, bcs_, fixed, assembly_, null_space_.copied_to(place_of(form_.compiled, assembly_)));
+      assembled_.emplace(form_, bcs_, fixed, assembly_,
+                         null_space_.copied_to(place_of(form_.compiled, assembly_)));
     system_ = &*assembled_;
   } else {
     if (!bcs_.empty() && form_.compiled.spaces[0] != form_.compiled.spaces[1])
-      throw FormError("a system with Dirichlet conditions needs its test and trial functions in the same space.");
+      throw FormError(
+          "a system with Dirichlet conditions needs its test and trial functions in the same space.");
     if (!matrix_free_) {
       const Operator product(form_.derived->as_operator(), bcs_, assembly_);
       matrix_free_.emplace(form_, product, bcs_, fixed,
@@ -76,7 +79,8 @@ Preconditioning MethodChain::precondition() {
     case Candidate::Kind::stored: return precondition_stored(*assembled_, recipe);
     case Candidate::Kind::in_degree: return precondition_in_degree(*matrix_free_, recipe);
     case Candidate::Kind::blocks:
-      return precondition_blocks(*system_, policy_.constraints, options().text("ksp_type") == "minres", recipe);
+      return precondition_blocks(*system_, policy_.constraints, options().text("ksp_type") == "minres",
+                                 recipe);
     case Candidate::Kind::diagonal: return make_jacobi(copy_of(matrix_free_->diagonal()));
     default: return std::make_unique<NoPreconditioner>();
   }

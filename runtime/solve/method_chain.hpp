@@ -5,8 +5,8 @@
 
 namespace weakform::solver {
 
-/// Takes a problem through the methods of its Policy, with the matrix stored or not as each needs. Once one has
-/// failed, later solves start with the next.
+/// Takes a problem through the methods of its Policy, with the matrix stored or not as each needs. Once one
+/// has failed, later solves start with the next.
 class MethodChain {
  public:
   /// `krylov_tolerance` is the default of ksp_rtol for a method that we choose.
@@ -27,7 +27,9 @@ class MethodChain {
   [[nodiscard]] const OptionSet& options() const { return options_[position_]; }
   [[nodiscard]] bool is_direct() const { return options().text("ksp_type") == "preonly"; }
   /// Whether it iterates with a preconditioner that was derived from the form.
-  [[nodiscard]] bool is_derived() const { return !policy_.chosen && candidate().kind > Candidate::Kind::cellwise; }
+  [[nodiscard]] bool is_derived() const {
+    return !policy_.chosen && candidate().kind > Candidate::Kind::cellwise;
+  }
   /// Whether its preconditioner is about as good for smooth errors as for rough ones.
   [[nodiscard]] bool is_multilevel() const {
     const Candidate::Kind kind = candidate().kind;
@@ -47,9 +49,9 @@ class MethodChain {
 
   /// Refuses options that a successful solve has not read.
   void require_options_read() const;
-  /// The error for a solve that failed for this reason. A misspelt option may be the cause, so it names those,
-  /// and the advice is left out if memory was. The next solve starts with the first method again, since a
-  /// problem without a solution says nothing against that.
+  /// The error for a solve that failed for this reason. A misspelt option may be the cause, so it names
+  /// those, and the advice is left out if memory was. The next solve starts with the first method again,
+  /// since a problem without a solution says nothing against that.
   [[nodiscard]] ConvergenceError give_up(std::string_view reason, std::string_view advice);
 
  private:

@@ -58,11 +58,11 @@ Preconditioning precondition_in_degree(const MatrixFree& system, const Recipe& r
   matrix->update();
   Preconditioning below = coarse_level(std::move(matrix), recipe);
 
-  const int sweeps = recipe.options.count("mg_levels_ksp_max_it", getenv("SWEEPS") ? atoi(getenv("SWEEPS")) : std::max(2, fine.element().degree()));
+  const int sweeps = recipe.options.count("mg_levels_ksp_max_it", std::max(2, fine.element().degree()));
   const auto product = std::make_shared<StoredProduct<float>>(system.form(), system.assembly().backend);
-  auto level = std::make_unique<SmoothedLevel>([product](const Floats& x, Floats& y) { product->multiply(x, y); },
-                                               std::move(transfer), std::move(below), system.place(),
-                                               Smoothing{.degree = std::max(sweeps, 1), .range = getenv("RANGE") ? atof(getenv("RANGE")) : 0});
+  auto level = std::make_unique<SmoothedLevel>(
+      [product](const Floats& x, Floats& y) { product->multiply(x, y); }, std::move(transfer),
+      std::move(below), system.place(), Smoothing{.degree = std::max(sweeps, 1)});
   const double scale = level->scale_for(system.diagonal());
   product->update(scale);
   level->update(system.diagonal(), scale);

@@ -9,7 +9,7 @@ namespace weakform::solver {
 namespace {
 
 /// No step is solved for less accurately.
-double loosest_step = getenv("ETA") ? atof(getenv("ETA")) : 0.03;
+constexpr double loosest_step = 0.03;
 /// A step that is expected to be within this factor of the tolerance is taken with the Jacobian of the last.
 constexpr double chord_reach = 1e3;
 
@@ -32,7 +32,8 @@ struct LastStep {
 
 }  // namespace
 
-Newton::Newton(NonlinearSystem& system, MethodChain& methods, std::optional<double> rtol, In guess, bool is_linear)
+Newton::Newton(NonlinearSystem& system, MethodChain& methods, std::optional<double> rtol, In guess,
+               bool is_linear)
     : system_(system), methods_(methods), rule_(system, methods, rtol, guess), is_linear_(is_linear) {}
 
 Values Newton::solve_once(In x, In load, double fraction) {
@@ -47,7 +48,8 @@ Values Newton::solve_once(In x, In load, double fraction) {
   }
   const LinearOutcome outcome = methods_.current().solve(load, step, goal);
   if (getenv("DEBUG_SOLVE")) fprintf(stderr, "step to %g: %d iterations\n", fraction, outcome.iterations);
-  if (largest(step) == infinity) throw LinearFailure(methods_.current().name(), " gave a step that is not finite.");
+  if (largest(step) == infinity)
+    throw LinearFailure(methods_.current().name(), " gave a step that is not finite.");
   project_out(methods_.system().null_space().basis(), step);
   return step;
 }
@@ -76,7 +78,8 @@ NewtonOutcome Newton::run(Out x, const NewtonPlan& plan, std::optional<double> f
   return rest;
 }
 
-std::optional<NewtonOutcome> Newton::run_library(Out x, const NewtonPlan& plan, std::optional<double> first_step) {
+std::optional<NewtonOutcome> Newton::run_library(Out x, const NewtonPlan& plan,
+                                                 std::optional<double> first_step) {
   Gauge& gauge = methods_.gauge();
   std::optional<Values> before;
   double last_size = 0;
@@ -88,7 +91,8 @@ std::optional<NewtonOutcome> Newton::run_library(Out x, const NewtonPlan& plan, 
     const double size = methods_.system().scaled_norm(f), fall = size / std::exchange(last_size, size);
     if (before) {
       add(-1, point, *before);
-      close = gauge.error(gauge.sizes(*before), gauge.reference(point)) * std::min(fall, 1.0) <= rule_.tolerance();
+      close = gauge.error(gauge.sizes(*before), gauge.reference(point)) * std::min(fall, 1.0) <=
+              rule_.tolerance();
     }
     before = methods_.system().scratch().of(point);
     return close = close || rule_.is_rounding(point, f);
@@ -121,8 +125,9 @@ std::optional<double> Newton::error_at_rest(Out x) {
 
 NewtonOutcome Newton::iterate(Out x, const NewtonPlan& plan, std::optional<double> length, bool by_library) {
   const Gauge& gauge = methods_.gauge();
-  LineSearch search(system_, methods_,
-                    by_library ? LineSearch::Kind::watchdog : line_search_of(methods_.options(), plan.full_steps));
+  LineSearch search(
+      system_, methods_,
+      by_library ? LineSearch::Kind::watchdog : line_search_of(methods_.options(), plan.full_steps));
   const bool monitor = !by_library && methods_.options().flag("snes_monitor");
   std::optional<LastStep> last;
   bool may_reuse = false;
@@ -164,14 +169,17 @@ NewtonOutcome Newton::iterate(Out x, const NewtonPlan& plan, std::optional<doubl
     const Correction next{x, f, *step, error,
                           last && last_error < infinity ? std::optional(error / last_error) : std::nullopt};
     const std::optional<double> estimate = rule_.accepts(next);
-    if (getenv("DEBUG_SOLVE")) fprintf(stderr, "newton %d: residual %g, error %g, fresh %d\n", steps, size, error, may_reuse);
+    if (getenv("DEBUG_SOLVE"))
+      fprintf(stderr, "newton %d: residual %g, error %g, fresh %d\n", steps, size, error, may_reuse);
     length = norm(*step);
     last = LastStep{gauge.sizes(*step), methods_.system().scaled_norm(f)};
     if (estimate) {
       Values corrected = methods_.system().scratch().unset();
       set(corrected, x, {-1, *step});
       // Beyond the tolerance, a correction is only noise.
-      if (largest(system_.residual(corrected)) == infinity || error > std::max(worst_accuracy, rule_.tolerance())) return {steps, {}, *estimate};
+      if (largest(system_.residual(corrected)) == infinity ||
+          error > std::max(worst_accuracy, rule_.tolerance()))
+        return {steps, {}, *estimate};
       const bool unsettled = steps < plan.max_iterations && rule_.has_unsettled_region(next, corrected);
       set(x, corrected);
       if (!unsettled) return {steps, {}, *estimate};

@@ -67,8 +67,8 @@ class NonlinearSolver::State : public NonlinearSystem {
 
   SolveReport solve_by_any_search(In guess, In targets) {
     const OptionSet& options = methods_.options();
-    // A line search keeps Newton's method from diverging, but can also hold it back for ever. So where one way
-    // fails, the other is tried, and the one that worked is tried first next time.
+    // A line search keeps Newton's method from diverging, but can also hold it back for ever. So where one
+    // way fails, the other is tried, and the one that worked is tried first next time.
     const bool ours_to_choose = !options.has("snes_type") && !options.has("snes_linesearch_type");
     std::string first_failure;
     while (true) {
@@ -122,7 +122,8 @@ class NonlinearSolver::State : public NonlinearSystem {
       first_step = step_towards(targets, x);
     }
     const int taken = first_step ? 1 : 0;
-    const int remaining = std::max(methods_.options().count("snes_max_it", full_steps_ ? 50 : 100) - taken, 0);
+    const int remaining =
+        std::max(methods_.options().count("snes_max_it", full_steps_ ? 50 : 100) - taken, 0);
     NewtonOutcome outcome = newton_->run(x, {remaining, full_steps_}, first_step);
     outcome.iterations += taken;
     if (outcome.failure.empty()) return outcome;

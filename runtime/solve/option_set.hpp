@@ -19,7 +19,9 @@ class OptionSet {
   [[nodiscard]] const PetscOptions& all() const { return values_; }
   [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
   /// By the user, and not as a default.
-  [[nodiscard]] bool is_given(const std::string& name) const { return has(name) && !defaults_.contains(name); }
+  [[nodiscard]] bool is_given(const std::string& name) const {
+    return has(name) && !defaults_.contains(name);
+  }
   [[nodiscard]] bool has_prefix(std::string_view prefix) const;
 
   std::string text(const std::string& name, const std::string& otherwise = {}) const;

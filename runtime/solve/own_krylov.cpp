@@ -24,8 +24,9 @@ class Jacobi : public Preconditioner {
   Values diagonal_;
 };
 
-/// The system as a Krylov method sees it. It keeps out of the null space, and then has no need of the springs,
-/// which would only add small eigenvalues. Its equations may be weighted, for a method that minimises a norm.
+/// The system as a Krylov method sees it. It keeps out of the null space, and then has no need of the
+/// springs, which would only add small eigenvalues. Its equations may be weighted, for a method that
+/// minimises a norm.
 class IteratedSystem : public LinearOperator, public Preconditioner {
  public:
   IteratedSystem(const SystemMatrix& A, Preconditioner& M) : A_(A), M_(M), null_space_(A.null_space()) {}
@@ -107,7 +108,9 @@ class OwnKrylov : public Method {
 
  private:
   [[nodiscard]] bool is_stale() const { return !preconditioner_ || made_for_ != system_.assemblies(); }
-  [[nodiscard]] double iterations_per_digit() const { return fresh_iterations_ / std::max(fresh_digits_, 1.0); }
+  [[nodiscard]] double iterations_per_digit() const {
+    return fresh_iterations_ / std::max(fresh_digits_, 1.0);
+  }
 
   [[nodiscard]] bool is_worth_keeping() const {
     return preconditioner_ && impatient_ && fresh_iterations_ > 0 && iterations_lost_ < cost_of_set_up &&

@@ -20,7 +20,8 @@ bool is_large(const FunctionSpace& space) {
 PetscOptions krylov(const char* type, const FunctionSpace& space) {
   const Offset limit = std::clamp<Offset>(space.mesh().tdim() == 3 ? space.dim() / 200 : 0, 500, 5000);
   PetscOptions options{{"ksp_type", type}, {"ksp_max_it", concat(limit)}};
-  if (options["ksp_type"] == "gmres") options["ksp_gmres_restart"] = space.element().is_mixed() ? "150" : "60";
+  if (options["ksp_type"] == "gmres")
+    options["ksp_gmres_restart"] = space.element().is_mixed() ? "150" : "60";
   return options;
 }
 
@@ -66,13 +67,14 @@ Candidates on_mixed_space(const BilinearForm& a, bool matrix_free) {
     return Candidate{Candidate::Kind::blocks, description, krylov(type, space), unstored, variant};
   };
   const Candidate triangular = blocks("GMRES with a preconditioner for each field", "gmres", Variant::fast);
-  if (a.compiled.symmetric && !getenv("TRI"))
+  if (a.compiled.symmetric)
     return {blocks("MINRES with a preconditioner for each field", "minres", Variant::fast), triangular};
   if (matrix_free) return {triangular};
   return {triangular, blocks("the same with incomplete factorisations", "gmres", Variant::incomplete)};
 }
 
-std::string describe_form(const BilinearForm& a, Family family, const std::optional<Constraints>& constraints) {
+std::string describe_form(const BilinearForm& a, Family family,
+                          const std::optional<Constraints>& constraints) {
   if (!a.derived) return "was compiled ahead of time, so only its matrix is known";
   if (a.compiled.spaces[1].element().is_mixed()) {
     if (!constraints) return "does not split into fields that can be preconditioned apart";
@@ -97,7 +99,8 @@ Policy assembled_policy(const BilinearForm& a, const Library& library, const Opt
   const bool symmetric = a.compiled.symmetric;
   if (asks_for_lu(given)) return {"is left to the options", direct_candidates(library, false), true};
   if (given.has("pc_type") || given.has("ksp_type"))
-    return {"is left to the options", {{Candidate::Kind::library, "the method that the options name", {}}}, true};
+    return {
+        "is left to the options", {{Candidate::Kind::library, "the method that the options name", {}}}, true};
 
   Policy policy{"is small enough to factorise", {}};
   // Any option is meant for the library.
@@ -108,8 +111,9 @@ Policy assembled_policy(const BilinearForm& a, const Library& library, const Opt
     const bool mixed = space.element().is_mixed();
     const Family family = mixed ? Family::unknown : family_of(space, a.derived.get());
     const auto constraints = mixed && a.derived ? constraints_of(space, *a.derived) : std::nullopt;
-    policy = {describe_form(a, family, constraints), constraints ? on_mixed_space(a, false) : on_one_field(a, family),
-              false, constraints.value_or(Constraints())};
+    policy = {describe_form(a, family, constraints),
+              constraints ? on_mixed_space(a, false) : on_one_field(a, family), false,
+              constraints.value_or(Constraints())};
     if (symmetric && !mixed && given.has_prefix("pc_gamg_"))
       policy.candidates = {{Candidate::Kind::library,
                             "GAMG, which the options are for",
@@ -156,8 +160,8 @@ Policy matrix_free_policy(const BilinearForm& a, const OptionSet& given) {
   Candidates& methods = policy.candidates;
   if (has_levels && square && !pointwise) {
     methods = {{Candidate::Kind::in_degree, "multigrid in the degree", krylov(first, space), true},
-               {Candidate::Kind::in_degree, "GMRES with the same, and degree 1 factorised", krylov("gmres", space),
-                true, Variant::cautious}};
+               {Candidate::Kind::in_degree, "GMRES with the same, and degree 1 factorised",
+                krylov("gmres", space), true, Variant::cautious}};
   } else if (const auto constraints = mixed && square ? constraints_of(space, *a.derived) : std::nullopt;
              constraints && !pointwise) {
     policy.constraints = *constraints;
@@ -175,11 +179,13 @@ Policy matrix_free_policy(const BilinearForm& a, const OptionSet& given) {
 
 }  // namespace
 
-Policy choose_policy(const BilinearForm& a, const Library& library, const OptionSet& given, bool matrix_free) {
+Policy choose_policy(const BilinearForm& a, const Library& library, const OptionSet& given,
+                     bool matrix_free) {
   const FunctionSpace& space = a.compiled.spaces[1];
   Policy policy = matrix_free ? matrix_free_policy(a, given) : assembled_policy(a, library, given);
-  policy.finding = concat("The form is ", a.compiled.symmetric ? "" : "not ", "symmetric, on ",
-                          space.element().name(), " with ", space.dim(), " unknowns. It ", policy.finding, ".");
+  policy.finding =
+      concat("The form is ", a.compiled.symmetric ? "" : "not ", "symmetric, on ", space.element().name(),
+             " with ", space.dim(), " unknowns. It ", policy.finding, ".");
   return policy;
 }
 

@@ -6,7 +6,7 @@ namespace weakform::solver {
 namespace {
 
 /// With less mass than this, a polynomial takes longer than multigrid.
-double least_mass = getenv("MASS") ? atof(getenv("MASS")) : 0.01;
+constexpr double least_mass = 0.01;
 /// A wave with fewer than about 30 cells to its length has this much.
 constexpr double wave_mass = -0.01;
 constexpr Index rows_sampled = 20'000;
@@ -24,7 +24,8 @@ Profile profile_of(const Matrix& A, bool symmetric) {
     return values[(starts[i] * size + c * (starts[i + 1] - starts[i]) + k - starts[i]) * size + c];
   };
   const auto find = [&](Index i, Index j, Offset c) {
-    const auto last = columns.begin() + starts[i + 1], at = std::lower_bound(columns.begin() + starts[i], last, j);
+    const auto last = columns.begin() + starts[i + 1],
+               at = std::lower_bound(columns.begin() + starts[i], last, j);
     return at != last && *at == j ? entry(i, static_cast<Index>(at - columns.begin()), c) : 0;
   };
 

@@ -9,7 +9,8 @@ namespace weakform::solver {
 struct Profile {
   /// The fractions of the rows whose mass is small beside their diagonal, and clearly of the other sign.
   double light_rows, negative_rows;
-  /// The mean size of a row's skew-symmetric part over its diagonal, which goes with the cells' Péclet number.
+  /// The mean size of a row's skew-symmetric part over its diagonal, which goes with the cells' Péclet
+  /// number.
   double skewness;
 };
 

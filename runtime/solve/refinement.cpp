@@ -57,7 +57,8 @@ SolveReport Refinement::by_residual(In b, Out x) {
   Method& method = methods_.current();
   const SystemMatrix& system = methods_.system();
   Gauge& gauge = methods_.gauge();
-  const double rtol = methods_.options().number("ksp_rtol", 0), atol = methods_.options().number("ksp_atol", 0);
+  const double rtol = methods_.options().number("ksp_rtol", 0),
+               atol = methods_.options().number("ksp_atol", 0);
   int iterations = method.solve(b, x, {}).iterations;
   Values r = system.scratch().unset(), correction = system.scratch().of(0.0);
   for (int round = 0;; ++round) {
@@ -65,8 +66,8 @@ SolveReport Refinement::by_residual(In b, Out x) {
     const double size = system.scaled_norm(r), relative = size / system.scaled_norm(b);
     bool good = relative <= std::max(rtol, std::clamp(krylov_slack * rtol, default_accuracy, 0.1)) ||
                 std::min(size, norm(r)) <= krylov_slack * atol;
-    // In an ill-conditioned problem, rounding alone leaves more. So it does in a singular one, whose "solution"
-    // is vast; but there each correction is as large again.
+    // In an ill-conditioned problem, rounding alone leaves more. So it does in a singular one, whose
+    // "solution" is vast; but there each correction is as large again.
     if (!good && round > 0)
       good = gauge.error(gauge.sizes(correction), gauge.reference(x)) <= worst_accuracy &&
              gauge.explains(r, gauge.reference(x), 10 * rounding_residual);
@@ -88,8 +89,8 @@ Goal Refinement::first_goal(const Sizes& reference, double tolerance, double rel
 }
 
 Goal Refinement::later_goal(const Sizes& reference, double tolerance, double relative_residual) const {
-  // Multigrid shows the error of a residual at once. Other methods come to its smooth part last, which matters
-  // if rounding has left much of the load.
+  // Multigrid shows the error of a residual at once. Other methods come to its smooth part last, which
+  // matters if rounding has left much of the load.
   const bool at_once = relative_residual < (methods_.is_multilevel() ? 1e-6 : tolerance);
   return {correction_accuracy, methods_.gauge().excess(reference, tolerance, 0.03),
           at_once ? 0.5 : correction_accuracy};
@@ -120,7 +121,8 @@ SolveReport Refinement::by_error(In b, Out x, bool from_guess, double tolerance)
   for (int round = 0; round < max_rounds; ++round) {
     if (relative() == 0) return accept(0);
     set(correction, 0.0);
-    const Goal goal = round == 0 ? first_goal(reference, tolerance, relative()) : later_goal(reference, tolerance, relative());
+    const Goal goal = round == 0 ? first_goal(reference, tolerance, relative())
+                                 : later_goal(reference, tolerance, relative());
     const LinearOutcome outcome = method.solve(r, correction, goal);
     iterations += outcome.iterations;
     // A method that estimates its own error has been told how deep to go.
@@ -135,7 +137,9 @@ SolveReport Refinement::by_error(In b, Out x, bool from_guess, double tolerance)
     residual = gauge.scaled(r);
     const Sizes change = gauge.sizes(correction);
     const double moved = gauge.error(change, reference);
-    if (getenv("DEBUG_SOLVE")) fprintf(stderr, "round %d: %d iterations, moved %g, excess %g, fall %g\n", round, outcome.iterations, moved, outcome.excess.value_or(-1), fall);
+    if (getenv("DEBUG_SOLVE"))
+      fprintf(stderr, "round %d: %d iterations, moved %g, excess %g, fall %g\n", round, outcome.iterations,
+              moved, outcome.excess.value_or(-1), fall);
     // The correction was the error before it, and is so still unless the true residual has fallen.
     double error = moved * std::min(1.0, (outcome.excess ? 3 : 30) * std::max(fall, outcome.reduction));
     if (round == 0) {
@@ -145,7 +149,8 @@ SolveReport Refinement::by_error(In b, Out x, bool from_guess, double tolerance)
     }
     if (error <= tolerance && bears_out(std::max(estimate_slack * error, 10 * rounding_residual))) {
       if (reduction > gauge.depth()) continue;
-      if (round == 1 && moved <= (outcome.excess ? 1 : 1e-2) * tolerance) trust_ = {system.assemblies(), &method, moved};
+      if (round == 1 && moved <= (outcome.excess ? 1 : 1e-2) * tolerance)
+        trust_ = {system.assemblies(), &method, moved};
       return accept(error);
     }
     if (round == 0) continue;
@@ -165,8 +170,9 @@ SolveReport Refinement::by_error(In b, Out x, bool from_guess, double tolerance)
 }
 
 LinearFailure Refinement::no_solution(In b, In r) const {
-  return LinearFailure(methods_.current().name(), " found no solution: its answer does not settle, and has the ",
-                       "residual ", norm(r), ", against ", norm(b), " for zero.");
+  return LinearFailure(methods_.current().name(),
+                       " found no solution: its answer does not settle, and has the ", "residual ", norm(r),
+                       ", against ", norm(b), " for zero.");
 }
 
 }  // namespace weakform::solver

@@ -1,6 +1,6 @@
 // The Schur complement of a constraint on the divergence of a field. If the field's equation is
-// `reaction u - div(diffusion grad u)`, it acts like a mass matrix over the diffusion on short waves, and like a
-// Laplacian over the reaction on long ones. Cahouet and Chabard add the inverses of the two.
+// `reaction u - div(diffusion grad u)`, it acts like a mass matrix over the diffusion on short waves, and
+// like a Laplacian over the reaction on long ones. Cahouet and Chabard add the inverses of the two.
 #include <weakform/runtime/solve/blocks.hpp>
 #include <weakform/runtime/solve/cell_coefficients.hpp>
 #include <weakform/runtime/solve/fields.hpp>
@@ -66,14 +66,15 @@ std::vector<Preconditioning> precondition_schur(const SystemMatrix& system, int 
 
   std::vector<Preconditioning> parts;
   const auto add_part = [&](const Function& weights, std::string_view model) {
-    recipe.findings.reasons.push_back(concat("the Schur complement of field ", constraint, " acts like ", model));
+    recipe.findings.reasons.push_back(
+        concat("the Schur complement of field ", constraint, " acts like ", model));
     parts.push_back(precondition_form(system.derived()->model(space, weights, constraint), fixed,
                                       NullSpace(space, {}, system.place()), system, recipe));
   };
   if (diffusion != 0) {
     const auto mass = [&](Index k) {
       const double least = 1e-3 * cells[k].reaction * std::pow(coefficients.width(k), 2);
-      return std::array{coupling_over(k, cells[k].diffusion, least) * (getenv("SCHUR") ? atof(getenv("SCHUR")) : 1), 0.0};
+      return std::array{coupling_over(k, cells[k].diffusion, least), 0.0};
     };
     add_part(coefficients.weights(1, mass), "its mass over the diffusion");
   }

@@ -4,8 +4,8 @@
 
 namespace weakform::solver {
 
-/// Work vectors of one space, with room for ghosts. Each is handed out again once nobody holds it, since fresh
-/// pages cost more than most of what is done with them.
+/// Work vectors of one space, with room for ghosts. Each is handed out again once nobody holds it, since
+/// fresh pages cost more than most of what is done with them.
 class Scratch {
  public:
   Scratch(const FunctionSpace& space, Place place) : space_(space), place_(std::move(place)) {}

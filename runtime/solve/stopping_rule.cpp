@@ -12,7 +12,8 @@ constexpr double many_steps = 100;
 
 }  // namespace
 
-StoppingRule::StoppingRule(NonlinearSystem& system, MethodChain& methods, std::optional<double> rtol, In guess)
+StoppingRule::StoppingRule(NonlinearSystem& system, MethodChain& methods, std::optional<double> rtol,
+                           In guess)
     : system_(system),
       methods_(methods),
       rtol_(rtol),
@@ -78,12 +79,13 @@ bool StoppingRule::is_genuine(const Correction& next) const {
 
 bool StoppingRule::is_undetermined(const Correction& next) const {
   // A singular Jacobian can send `x` so far that any residual looks like rounding beside it.
-  const bool near_guess =
-      std::ranges::equal(gauge().sizes(next.x), guess_, [](double now, double then) { return now <= 1e3 * then; });
+  const bool near_guess = std::ranges::equal(gauge().sizes(next.x), guess_,
+                                             [](double now, double then) { return now <= 1e3 * then; });
   const bool vanished = (near_guess && is_rounding(next.x, next.residual)) ||
                         norm(next.residual) <= default_accuracy * first_norm_;
-  return vanished && gauge().is_undetermined(gauge().sizes(next.step), gauge().reference(next.x), next.residual,
-                                             near_guess ? Sizes(guess_.size(), infinity) : first_residual_);
+  return vanished &&
+         gauge().is_undetermined(gauge().sizes(next.step), gauge().reference(next.x), next.residual,
+                                 near_guess ? Sizes(guess_.size(), infinity) : first_residual_);
 }
 
 Values StoppingRule::defect(const Correction& next, In change, double multiple) const {
@@ -109,7 +111,9 @@ bool StoppingRule::is_noise(const Correction& next, const std::vector<bool>& equ
   };
   // A smooth residual follows its Jacobian best over short distances, and a noisy one over long ones. Where
   // the rounding of many cells cancels, those must be longer still.
-  const auto both_ways = [&](double multiple) { return all_follow(multiple, true) && all_follow(-multiple, true); };
+  const auto both_ways = [&](double multiple) {
+    return all_follow(multiple, true) && all_follow(-multiple, true);
+  };
   return all_follow(1e-4, false) && all_follow(1e-2, false) &&
          (both_ways(many_steps) || (next.error <= worst_accuracy && both_ways(many_steps * many_steps)));
 }

@@ -35,11 +35,11 @@ class StoppingRule {
 
  private:
   [[nodiscard]] Gauge& gauge() const { return methods_.gauge(); }
-  /// Whether the residual changes over many such steps as the Jacobian says. At a cusp it does not, and a tiny
-  /// step means nothing.
+  /// Whether the residual changes over many such steps as the Jacobian says. At a cusp it does not, and a
+  /// tiny step means nothing.
   [[nodiscard]] bool responds(const Correction& next) const;
-  /// Whether the step solves its equations, or need not. A factorisation that passes over the zero pivots of a
-  /// singular Jacobian gives a small step whatever the residual.
+  /// Whether the step solves its equations, or need not. A factorisation that passes over the zero pivots of
+  /// a singular Jacobian gives a small step whatever the residual.
   [[nodiscard]] bool is_genuine(const Correction& next) const;
   /// Whether `x` is one of many solutions.
   [[nodiscard]] bool is_undetermined(const Correction& next) const;
@@ -47,7 +47,8 @@ class StoppingRule {
   /// Whether these equations add the unknown to something far larger, as I + grad(u) does, and hold only the
   /// rounding of that.
   [[nodiscard]] bool is_noise(const Correction& next, const std::vector<bool>& equations) const;
-  /// What the linearisation misses at `multiple` times the step, where `change` is the Jacobian times the step.
+  /// What the linearisation misses at `multiple` times the step, where `change` is the Jacobian times the
+  /// step.
   [[nodiscard]] Values defect(const Correction& next, In change, double multiple) const;
 
   NonlinearSystem& system_;

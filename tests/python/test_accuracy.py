@@ -11,7 +11,9 @@ P1 = FiniteElement("Lagrange", triangle, 1)
 
 def units(seed, count, digits=9):
     """Random powers of ten, or ones for the seed None."""
-    return [1.0] * count if seed is None else 10 ** np.random.default_rng(seed).uniform(-digits, digits, count)
+    return (
+        [1.0] * count if seed is None else 10 ** np.random.default_rng(seed).uniform(-digits, digits, count)
+    )
 
 
 def assert_same(found, expected, tolerance=1e-8):
@@ -60,7 +62,10 @@ def channel(seed, n, **how):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_saddle_point_is_iterated_alike_in_any_units(seed):
-    (found, report), (expected, plain) = channel(seed, 3, matrix_free=True), channel(None, 3, matrix_free=True)
+    (found, report), (expected, plain) = (
+        channel(seed, 3, matrix_free=True),
+        channel(None, 3, matrix_free=True),
+    )
     assert_same(found, channel(None, 3)[0])
     assert_same(channel(seed, 3)[0], expected)
     assert "Schur" in report.method and report.iterations <= 1.2 * plain.iterations
@@ -151,7 +156,11 @@ def test_grains_that_float_are_found_or_the_solve_fails(contrast, how):
     k = Function(FunctionSpace(mesh, "DG", 0))
     k.interpolate(lambda x: np.where(grain[tuple((x * n).astype(int))], contrast, 1))
     bcs = [DirichletBC(V, 0.0, lambda x: x[0] == 0), DirichletBC(V, 1.0, lambda x: x[0] == 1)]
-    a, found, expected = k * inner(grad(TrialFunction(V)), grad(TestFunction(V))) * dx, Function(V), Function(V)
+    a, found, expected = (
+        k * inner(grad(TrialFunction(V)), grad(TestFunction(V))) * dx,
+        Function(V),
+        Function(V),
+    )
     try:
         solve(a == 0, found, bcs, **how)
     except ConvergenceError:
@@ -204,7 +213,11 @@ def test_no_root_beyond_saturation(load, size):
     [
         (lambda u: sqrt(u - 1 + 1e-30) - 1, 1.0, 2.0),  # the first step is below rounding's reach
         (lambda u: (u - 1) ** 2, 3.0, 1.0),  # the steps only halve
-        (lambda u: u + 10 * min_value(max_value(20 * u, 0), 1) - 5, -3.0, 5 / 201),  # whole steps go in a circle
+        (
+            lambda u: u + 10 * min_value(max_value(20 * u, 0), 1) - 5,
+            -3.0,
+            5 / 201,
+        ),  # whole steps go in a circle
     ],
 )
 def test_steps_that_mislead(equation, start, root):
@@ -283,7 +296,12 @@ def test_a_free_body_keeps_its_momentum_and_angular_momentum(cell):
 @everywhere
 @pytest.mark.parametrize(
     "options",
-    [{"snes_monitor": True}, {"snes_monitor": False}, {"ksp_max_it": 1e4}, {"ksp_initial_guess_nonzero": True}],
+    [
+        {"snes_monitor": True},
+        {"snes_monitor": False},
+        {"ksp_max_it": 1e4},
+        {"ksp_initial_guess_nonzero": True},
+    ],
 )
 def test_options_take_truth_values_and_whole_floats(options, capfd):
     problem = Conduction()

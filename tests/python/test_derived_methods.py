@@ -78,11 +78,15 @@ def interior_penalty(n):
 
 def piola(n, family, degree=1, cell="tetrahedron"):
     d = curl if "curl" in family else div
-    return Known(FunctionSpace(cube(n, cell), family, degree), lambda u, v: (inner(d(u), d(v)) + dot(u, v)) * dx)
+    return Known(
+        FunctionSpace(cube(n, cell), family, degree), lambda u, v: (inner(d(u), d(v)) + dot(u, v)) * dx
+    )
 
 
 def mixed(n, elements, integrand, fixed=lambda W: W.sub(0)):
-    W = FunctionSpace(cube(n), MixedElement([FiniteElement(f, tetrahedron, k, shape=s) for f, k, s in elements]))
+    W = FunctionSpace(
+        cube(n), MixedElement([FiniteElement(f, tetrahedron, k, shape=s) for f, k, s in elements])
+    )
     return Known(W, lambda w, z: integrand(*split(w), *split(z)) * dx, fixed)
 
 

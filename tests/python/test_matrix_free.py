@@ -159,7 +159,9 @@ def test_null_spaces():
 
 
 @everywhere
-@pytest.mark.parametrize("options, words", [({}, "minres with blocks"), ({"pc_type": "jacobi"}, "gmres with jacobi")])
+@pytest.mark.parametrize(
+    "options, words", [({}, "minres with blocks"), ({"pc_type": "jacobi"}, "gmres with jacobi")]
+)
 def test_a_mixed_space(options, words):
     stokes = Stokes()
     assert words in stokes.check(nullspace=[stokes.level], matrix_free=True, options=options).method

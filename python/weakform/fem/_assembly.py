@@ -116,7 +116,9 @@ class Matrix:
         create = PETSc.Mat().createAIJ if copy else PETSc.Mat().createAIJWithArrays
         sizes = tuple(zip(self._cpp.owned_shape(), self.shape, strict=True))
         arrays = self._cpp.row_starts(), columns, self._cpp.values()
-        return create(sizes, bsize=self._cpp.block_sizes(), csr=arrays, comm=communicator(PETSc, distributed))
+        matrix = create(sizes, csr=arrays, comm=communicator(PETSc, distributed))
+        matrix.setBlockSizes(*self._cpp.block_sizes())
+        return matrix
 
     def __repr__(self) -> str:
         return f"<Matrix: {self.shape[0]} by {self.shape[1]}, {self.nnz} entries>"

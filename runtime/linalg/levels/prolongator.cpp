@@ -217,7 +217,7 @@ void list_by_column(Prolongator& P) {
 }  // namespace
 
 Prolongator make_prolongator(const LevelMatrix& A, const Scaling& scaling, double largest,
-                             const Aggregates& aggregates, NearNullSpace& modes) {
+                             const Aggregates& aggregates, NearNullSpace modes) {
   Prolongator P{{A.height, modes.count, Unset<SparseRow<float>>(A.local())},
                 CoarseNodes(A.halo->ranks(), aggregates.count)};
   modes.values.resize(Offset{A.local()} * A.height * modes.count);

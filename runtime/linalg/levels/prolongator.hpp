@@ -27,8 +27,8 @@ struct Prolongator : SparseRows<float> {
 };
 
 /// Cuts the near-null vectors into aggregates, and smooths the pieces by a step of Jacobi's method. `largest`
-/// bounds the scaled matrix's eigenvalues. The vectors are given their ghosts. Collective.
+/// bounds the scaled matrix's eigenvalues. Collective.
 Prolongator make_prolongator(const LevelMatrix& A, const Scaling& scaling, double largest,
-                             const Aggregates& aggregates, NearNullSpace& modes);
+                             const Aggregates& aggregates, NearNullSpace modes);
 
 }  // namespace weakform::solver::levels

@@ -79,6 +79,21 @@ Scaling::Scaling(const LevelMatrix& A, int leading)
   A.halo->update(weights);
 }
 
+NearNullSpace Scaling::scaled(NearNullSpace modes) const {
+  const Offset n = block_size, count = modes.count;
+  const auto all_factors = factors.read();
+  for (Offset node = 0; node < std::ssize(signs) / n; ++node) {
+    const double* const W = &all_factors[node * n * n];
+    double* const x = &modes.values[node * n * count];
+    for (Offset r = n - 1; r >= 0; --r)
+      for (Offset m = 0; m < count; ++m) {
+        for (Offset k = r + 1; k < n; ++k) x[r * count + m] -= W[k * n + r] * x[k * count + m];
+        x[r * count + m] *= W[r * n + r] != 0 ? 1 / W[r * n + r] : 0;
+      }
+  }
+  return modes;
+}
+
 double Scaling::narrow(In b, Floats& to) const {
   const Memory where = b.place().memory();
   const double most = largest(b, Values(roots_, b.place())), size = most > 0 ? most : 1;

@@ -2,6 +2,7 @@
 
 #include <weakform/runtime/linalg/floats.hpp>
 #include <weakform/runtime/linalg/levels/sparse_rows.hpp>
+#include <weakform/runtime/linalg/near_null_space.hpp>
 
 namespace weakform::solver::levels {
 
@@ -21,6 +22,8 @@ class Scaling {
   double narrow(In b, Floats& to) const;
   /// x = size W^T from.
   void widen(double size, const Floats& from, Out x) const;
+  /// The scaled unknowns of these vectors.
+  [[nodiscard]] NearNullSpace scaled(NearNullSpace modes) const;
 
   int block_size, leading;
   /// W, for ghosts too. It is zero for an unknown whose diagonal entry is.

@@ -32,7 +32,8 @@ class RowStore {
 
  private:
   [[gnu::noinline]] void grow(Offset bytes) {
-    constexpr Offset least = 1 << 16, most = 1 << 23;
+    // The allocator gives blocks of the largest size back to the system, and keeps smaller ones.
+    constexpr Offset least = 1 << 16, most = 1 << 26;
     left_ = std::max(bytes, pages_.empty() ? least : std::min(most, 8 * Offset{std::ssize(pages_.back())}));
     next_ = pages_.emplace_back(left_).data();
   }

@@ -122,7 +122,7 @@ Eigen::Map<const RowMatrix> borrow(const Matrix& matrix) {
 
 MakeInverse preconditioner_named(const std::string& pc_type) {
   const std::map<std::string, MakeInverse> known{{"lu", lu},   {"cholesky", cholesky}, {"icc", icc},
-                                                        {"ilu", ilu}, {"jacobi", jacobi},     {"none", none}};
+                                                 {"ilu", ilu}, {"jacobi", jacobi},     {"none", none}};
   if (known.contains(pc_type)) return known.at(pc_type);
   throw BackendError("pc_type `", pc_type,
                      "` needs PETSc. Eigen has lu, cholesky, icc, ilu, jacobi and none.");

@@ -181,7 +181,9 @@ std::string Krylov::name() const {
   check(KSPGetPC(ksp_, &pc));
   check(KSPGetType(ksp_, &krylov));
   check(PCGetType(pc, &preconditioner));
-  if (preconditioner_) return concat(system_.stored() ? "" : "matrix-free ", krylov, " with ", preconditioner_->name(), " (PETSc)");
+  if (preconditioner_)
+    return concat(system_.stored() ? "" : "matrix-free ", krylov, " with ", preconditioner_->name(),
+                  " (PETSc)");
   std::string name = preconditioner;
   if (is_one_of(pc, PCLU, PCCHOLESKY)) {
     MatSolverType package = nullptr;

@@ -12,7 +12,8 @@ bool needs_snes(const OptionSet& options) {
   return std::ranges::any_of(options.all(), [](const auto& option) {
     const auto& [name, value] = option;
     if (name == "snes_monitor") return !value.empty();
-    const bool ours = name == "snes_rtol" || name == "snes_atol" || name == "snes_stol" || name == "snes_max_it";
+    const bool ours =
+        name == "snes_rtol" || name == "snes_atol" || name == "snes_stol" || name == "snes_max_it";
     return (name.starts_with("snes_") || name.starts_with("npc_")) && !ours;
   });
 }
@@ -146,7 +147,8 @@ std::unique_ptr<Method> make_assembled(const AssembledMatrix& system, const Opti
   return std::make_unique<PetscMethod>(system, options);
 }
 
-/// Starting PETSc takes longer than many a solve, so it drives our preconditioners only for options that need it.
+/// Starting PETSc takes longer than many a solve, so it drives our preconditioners only for options that need
+/// it.
 std::unique_ptr<Method> make_over(const SystemMatrix& system, const OptionSet& options,
                                   Precondition precondition) {
   if (needs_snes(options) || needs_ksp(options))
@@ -186,10 +188,9 @@ std::vector<PetscOptions> direct_methods(bool symmetric) {
 
 const Library& petsc_library() {
   static const Library library{
-      .description =
-          concat("PETSc ", PETSC_VERSION_MAJOR, '.', PETSC_VERSION_MINOR, '.', PETSC_VERSION_SUBMINOR,
-                 petsc::cuda::built ? " with CUDA" : "", ": direct solves by ", petsc::direct_package,
-                 ", and any PETSc option"),
+      .description = concat("PETSc ", PETSC_VERSION_MAJOR, '.', PETSC_VERSION_MINOR, '.',
+                            PETSC_VERSION_SUBMINOR, petsc::cuda::built ? " with CUDA" : "",
+                            ": direct solves by ", petsc::direct_package, ", and any PETSc option"),
       .advice_on_options =
           "Check the spelling, and that ksp_type and pc_type choose the method that it is for. "
           "An option for all of PETSc, such as log_view, goes in PETSC_OPTIONS.",

@@ -1,6 +1,7 @@
 #include <weakform/runtime/linalg/chebyshev_jacobi.hpp>
+#include <weakform/runtime/linalg/gathered_levels.hpp>
 #include <weakform/runtime/linalg/incomplete_lu.hpp>
-#include <weakform/runtime/linalg/replicated_lu.hpp>
+#include <weakform/runtime/linalg/levels/scaled_matrix.hpp>
 
 #include "support.hpp"
 
@@ -38,7 +39,7 @@ TEST_CASE("aggregation takes about as many iterations on any mesh and any number
 TEST_CASE("a cycle of aggregation is symmetric", "[ranks]") {
   const FunctionSpace V(UnitSquareMesh(50, 50), "Lagrange", 1, {2});
   const System system(V, elasticity(V), held_on_the_left(V));
-  SmoothedAggregation M(system.A, host_of(system.A), {NearNullSpace::rigid_motions(V)});
+  SmoothedAggregation M(system.A, host_of(system.A), NearNullSpace::rigid_motions(V));
   CHECK(M.sizes().size() > 2);
   CHECK(asymmetry(M, system) < 1e-4);
 }
@@ -114,16 +115,6 @@ TEST_CASE("aggregation finds the level of a conductor that floats in an insulato
   CHECK(std::abs(largest(x) - 1) < 0.02);
 }
 
-TEST_CASE("aggregation solves a singular system up to its null space", "[ranks]") {
-  const FunctionSpace V(UnitSquareMesh(50, 50), "Lagrange", 1, {2});
-  const SquareMatrix A = assemble_matrix(elasticity(V));
-  SmoothedAggregation M(A, host_of(A),
-                        {.near_null_space = NearNullSpace::rigid_motions(V), .singular = true});
-  const Solved solved = solve_with(M, A, host_of(A));
-  CHECK(solved.iterations <= 20);
-  CHECK(solved.error < 10);
-}
-
 TEST_CASE("aggregation serves where diffusion dominates a wind", "[ranks]") {
   const FunctionSpace V(UnitSquareMesh(60, 60), "Lagrange", 1);
   const Form a = diffusion(V) + 20 * TrialFunction(V).dx(0) * TestFunction(V) * dx;
@@ -142,16 +133,16 @@ TEST_CASE("a small matrix is factorised, and one that its diagonal dominates is 
   CHECK(mass.iterations(smoother) <= 12);
 }
 
-TEST_CASE("the caller's solver takes a level of the size that it asks for", "[ranks]") {
-  const System system = poisson(100);
-  Offset given = 0;
-  const auto exactly = [&](const SquareMatrix& A) {
-    given = A.halo->total();
-    return std::make_unique<ReplicatedLU>(A, 0);
-  };
-  SmoothedAggregation M(system.A, host_of(system.A), {.coarse_solver = exactly, .coarse_size = 5000});
-  CHECK(M.sizes() == std::vector<Offset>{101 * 101, given});
-  CHECK(system.iterations(M) <= system.aggregation_iterations());
+TEST_CASE("levels that every rank gathers serve a scaled matrix as well as spread ones", "[ranks]") {
+  const FunctionSpace V(UnitSquareMesh(40, 40), "Lagrange", 1, {2});
+  const System system(V, elasticity(V), held_on_the_left(V));
+  const levels::LevelMatrix rows(system.A);
+  const levels::Scaling scaling(rows, 2);
+  const SquareMatrix scaled = scaled_copy(rows, scaling);
+  GatheredLevels M(scaled, scaling.scaled(NearNullSpace::rigid_motions(V)));
+  const Solved solved = solve_with(M, scaled, host_of(scaled), system.fixed);
+  CHECK(solved.error < 1e-5);
+  CHECK(solved.iterations <= system.aggregation_iterations(NearNullSpace::rigid_motions(V)) + 5);
 }
 
 TEST_CASE("a rank may own nothing", "[ranks]") {
@@ -175,24 +166,12 @@ TEST_CASE("a rank may own nothing", "[ranks]") {
     CHECK(solve_with(*M, A, host_of(A)).error < 1e-7);
 }
 
-TEST_CASE("refreshed levels follow the values", "[ranks]") {
-  const FunctionSpace V(UnitSquareMesh(60, 60), "Lagrange", 1);
-  const auto system_with = [&](double k) { return System(V, diffusion(V, k, 1), held_on_the_left(V)); };
-  const System first = system_with(1), near = system_with(1.3), far = system_with(1000);
-  SmoothedAggregation M(first.A, host_of(first.A));
-  const int fresh = first.iterations(M);
-  M.refresh_finest(near.A);
-  CHECK(near.iterations(M) <= fresh + 3);
-  M.refresh(far.A);
-  CHECK(far.iterations(M) <= fresh + 1);
-}
-
 TEST_CASE("no bit of aggregation depends on the number of threads") {
   const FunctionSpace V(UnitSquareMesh(200, 200), "Lagrange", 1, {2});
   const System system(V, elasticity(V), held_on_the_left(V));
   const auto cycle = [&] {
     Values x = irregular(V.dim(), {});
-    SmoothedAggregation(system.A, {}, {NearNullSpace::rigid_motions(V)}).apply(copy_of(x), x);
+    SmoothedAggregation(system.A, {}, NearNullSpace::rigid_motions(V)).apply(copy_of(x), x);
     return x;
   };
   CHECK(equal(with_threads(1, cycle), with_threads(3, cycle)));

@@ -101,7 +101,7 @@ struct System {
   }
 
   [[nodiscard]] int aggregation_iterations(NearNullSpace modes = {}, const Executor& executor = {}) const {
-    SmoothedAggregation M(A, {executor, A.halo->ranks()}, {std::move(modes)});
+    SmoothedAggregation M(A, {executor, A.halo->ranks()}, std::move(modes));
     CHECK(M.sizes().size() > 1);
     return iterations(M, executor);
   }

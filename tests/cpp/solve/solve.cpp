@@ -84,7 +84,8 @@ TEST_CASE("a system is assembled into a solver's device memory and judged there,
   const std::size_t before = bytes_moved();
   system.update();
   system.residual(b, x, r);
-  const bool explained = gauge.explains(r, gauge.reference(x), 2) && !gauge.explains(r, gauge.reference(x), 0.5);
+  const bool explained =
+      gauge.explains(r, gauge.reference(x), 2) && !gauge.explains(r, gauge.reference(x), 0.5);
   CHECK(largest(system.fixed_values()) == 1);
   CHECK(bytes_moved() - before < 256);
 
