@@ -120,7 +120,7 @@ void run_interpolation(const Arguments& arguments, const Task& task) {
 template <class Kernel, class T>
 WEAKFORM_KERNEL void store_batch(const Arguments& arguments, const Batch<Kernel>& batch,
                                  const LocalTensor<Kernel>& factors) {
-  constexpr int count = Extents<Kernel>::rows;
+  constexpr int count = Extents<Kernel>::test_width;
   const Storing how = arguments.storing;
   T* const values = static_cast<T*>(arguments.tensor.values);
   if (batch.count == lanes && batch.first % how.tile + lanes <= how.tile) {

@@ -197,7 +197,7 @@ WEAKFORM_KERNEL void store_factors(const Arguments& arguments, Offset item,
 /// Stores the dofs that a kernel computes on one cell where the plan wants them, or else its factors.
 template <class Kernel>
 WEAKFORM_KERNEL void interpolate_on(const Arguments& arguments, Offset item) {
-  constexpr int count = Extents<Kernel>::rows;
+  constexpr int count = Kernel::signature.stores ? Extents<Kernel>::test_width : Extents<Kernel>::rows;
   double dofs[count][1] = {};
   Visit<Kernel>(arguments, item).compute({0, count}, ThreadSink<double, count, 1>{dofs});
   if constexpr (Kernel::signature.stores) {

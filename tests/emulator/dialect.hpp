@@ -46,7 +46,7 @@ T __ldg(const T* address) {
 }
 
 template <class T>
-T atomicAdd(T* address, T value) {
+T atomicAdd(T* address, decltype(T{}) value) {
   ++emulator_atomics;
   const T old = *address;
   *address += value;

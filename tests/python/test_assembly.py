@@ -114,3 +114,18 @@ def test_a_tuple_may_mix_numbers_and_expressions(problem):
     W = FunctionSpace(problem.mesh, "Lagrange", 1, shape=(2,))
     w = Function(W).interpolate((2, problem.k * problem.f))
     assert_allclose(w.at([0.5, 0.25]), [2, 1.5])
+
+
+def test_a_mixed_matrix_stores_only_the_pairs_of_fields_that_its_form_joins():
+    mesh = UnitSquareMesh(5, 4)
+    V, Q = FunctionSpace(mesh, "P", 2, shape=(2,)), FunctionSpace(mesh, "P", 1)
+    W = FunctionSpace(mesh, VectorElement("P", triangle, 2) * FiniteElement("P", triangle, 1))
+    (u, p), (v, q) = TrialFunctions(W), TestFunctions(W)
+    stokes = (inner(grad(u), grad(v)) - p * div(v) - q * div(u)) * dx
+    velocities = assemble(inner(TrialFunction(V), TestFunction(V)) * dx).nnz
+    coupling = assemble(div(TrialFunction(V)) * TestFunction(Q) * dx).nnz
+    A = assemble(stokes)
+    assert A.nnz == velocities + 2 * coupling + Q.dim  # the diagonal is always there
+    assert abs(A.to_scipy() - assemble(stokes, strategy="search").to_scipy()).max() < 1e-14
+    with pytest.raises(FormError, match="joins fields"):
+        assemble(stokes + p * q * dx, out=A)

@@ -314,7 +314,8 @@ def test_multigrid_bends_a_slender_beam_in_few_iterations(library):
     equation = inner(sym(grad(u)), sym(grad(v))) * dx == v[1] * dx
     bcs = [DirichletBC(V, (0.0, 0.0), lambda x: x[0] == 0)]
     solve(equation, direct, bcs=bcs)
-    assert solve(equation, iterated, bcs=bcs, options={"ksp_type": "cg", "pc_type": "gamg"}).iterations < 40
+    options = {"ksp_type": "cg", "pc_type": "gamg", "ksp_rtol": 1e-10}
+    assert solve(equation, iterated, bcs=bcs, options=options).iterations < 40
     assert np.abs(iterated.array - direct.array).max() < 1e-7 * np.abs(direct.array).max()
 
 

@@ -102,6 +102,23 @@ void require_room_for_factors([[maybe_unused]] PC pc, [[maybe_unused]] Mat matri
 #endif
 }
 
+/// Whether a factorisation that PETSc calls out of memory only outgrew what MUMPS had set aside for it.
+bool outgrew_workspace([[maybe_unused]] PC pc) {
+#ifdef PETSC_HAVE_MUMPS
+  MatSolverType package = nullptr;
+  if (is_one_of(pc, PCLU, PCCHOLESKY)) check(PCFactorGetMatSolverType(pc, &package));
+  if (!package || std::string_view(package) != MATSOLVERMUMPS) return false;
+  constexpr PetscInt allocation_failed = -13;
+  Mat factors = nullptr;
+  PetscInt status = 0;
+  check(PCFactorGetMatrix(pc, &factors));
+  check(MatMumpsGetInfog(factors, 1, &status));
+  return status != allocation_failed;
+#else
+  return false;
+#endif
+}
+
 /// A direct method runs on the host, unless it is cuSPARSE's.
 bool factorises_on_host(const OptionSet& options) {
   const std::string type = options.text("pc_type");
@@ -205,6 +222,9 @@ LinearOutcome Krylov::solve(In b, Out x, double reduction) {
   check(KSPGetTolerances(ksp_, &rtol, nullptr, nullptr, nullptr));
   reduction = std::max(rtol, reduction);
   check(KSPSetTolerances(ksp_, reduction, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+  PetscBool reads_guess = PETSC_FALSE;
+  check(KSPGetInitialGuessNonzero(ksp_, &reads_guess));
+  if (!reads_guess) x.array().overwrite(memory_);  // so that its old values need not be moved
   lend(x, memory_, [&](Vec solution) { check(KSPSolve(ksp_, lend(b, memory_), solution)); });
   check(KSPSetTolerances(ksp_, rtol, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   require_convergence();
@@ -224,6 +244,8 @@ void Krylov::require_convergence() const {
     PCFailedReason cause = PC_NOERROR;
     check(KSPGetPC(ksp_, &pc));
     check(PCGetFailedReason(pc, &cause));
+    if (cause == PC_FACTOR_OUTMEMORY && outgrew_workspace(pc))
+      throw LinearFailure(name(), " had to delay more pivots than mat_mumps_icntl_14 leaves room for.");
     if (cause == PC_FACTOR_OUTMEMORY) throw NoRoom(name(), " ran out of memory.", advice_on_memory);
     throw LinearFailure(name(), " could not factorise or precondition the matrix (", PCFailedReasons[cause],
                         ").");

@@ -9,7 +9,7 @@ TEST_CASE("Fields belong to their mesh, and do not keep it alive") {
   std::weak_ptr<const int> kept_by_mesh;
   {
     Mesh mesh = UnitIntervalMesh(2);
-    kept_by_mesh = mesh.derived<int>("witness", [] { return 0; });
+    kept_by_mesh = mesh.source().derived<int>([] { return 0; });
     mesh.attach("k", {false, {}, {1, 0}, {10, 20}});
     for (const View<double> values = fields(mesh).at("k").array(); double& value : values) value += 1;
 

@@ -343,7 +343,7 @@ TEST_CASE_METHOD(Sandbox, "NVRTC makes a cubin for each architecture") {
     SKIP(error.what());
   }
   const std::string source = R"(#include <weakform/runtime/kernel/contract.hpp>
-    extern "C" __global__ void k(const weakform::kernel::Arguments a) { atomicAdd(a.tensor.values, exp(*a.constants)); })";
+    extern "C" __global__ void k(const weakform::kernel::Arguments a) { atomicAdd((double*)a.tensor.values, exp(*a.constants)); })";
   const std::string cubin = jit::compile_cuda(source, 80);
   CHECK(cubin.starts_with("\177ELF"));
   CHECK(jit::compile_cuda(source, 90) != cubin);

@@ -158,6 +158,16 @@ std::size_t count_nodes(const std::vector<LoweredIntegral>& integrals) {
   return post_order(factors).size();
 }
 
+/// A small mesh may have no facet of a tag for a measure, which assembly refuses.
+bool covers_nothing(const std::vector<LoweredIntegral>& integrals, const Mesh& mesh) {
+  return std::ranges::any_of(integrals, [&](const LoweredIntegral& integral) {
+    const Entity entity = integral.integrand.entity;
+    const auto suits = [&](Index f) { return mesh.facets()[f].exterior() == (entity == Entity::exterior_facet); };
+    const auto is_empty = [&](const Tag& tag) { return std::ranges::none_of(mesh.tagged_facets({&tag, 1}), suits); };
+    return entity != Entity::cell && std::ranges::any_of(integral.tags, is_empty);
+  });
+}
+
 /// Entry by entry, on a mesh that is too large for the interpreter.
 void check_patches_against_search(unsigned seed, const Budget& budget) {
   const Case c(seed, true);
@@ -280,11 +290,17 @@ TEST_CASE("Kernels of random forms agree with the interpreter") {
   for (const unsigned seed : seeds(1500)) {
     const Case c(seed);
     INFO("seed " << seed << "\n" << c.script);
-    const Variant variant = variant_for(seed);
     const std::vector<LoweredIntegral> integrals = lower(c.form);
-    if (count_nodes(integrals) > largest_compiled) continue;
-    const std::set<std::string> features = features_of(integrals, variant);
+    if (count_nodes(integrals) > largest_compiled || covers_nothing(integrals, c.mesh)) continue;
     const auto known = [&](const std::string& feature) { return exercised.contains(feature); };
+    Variant variant = variant_for(seed);
+    std::set<std::string> features = features_of(integrals, variant);
+    // Such forms are too rare to wait for one that the device draws.
+    if (const std::string rare = "coefficient with signs in blocks";
+        features.contains("openmp: " + rare) && known("openmp: " + rare) && !known("cuda: " + rare)) {
+      variant = {Backend::cuda, variant.strategy, target_for(Backend::cuda).budget, variant.lanes};
+      features = features_of(integrals, variant);
+    }
     if (!seeds_asked_for && std::ranges::all_of(features, known)) continue;
 
     const WithLanes lanes(variant.lanes);

@@ -80,6 +80,7 @@ TEST_CASE("a system is assembled into a solver's device memory and judged there,
   const Values x = irregular(p.V.dim(), system.place());
   Values b = zeros_like(x), r = unset_like(x);
   CHECK(largest(system.fixed_values()) == 1);
+  system.clear_fixed(b);  // which uploads their list
   p.kappa.set(3.0);
   const std::size_t before = bytes_moved();
   system.update();
