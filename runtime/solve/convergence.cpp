@@ -58,19 +58,22 @@ double Convergence::target() const {
 
 void Convergence::require_progress() const {
   const auto at_residual = [&] { return concat("at a relative residual of ", last_ / best_.front()); };
-  if (iterations_ >= limits_.iterations) fail(at_residual());
+  // One that is on its way may overrun, since starting again with another method would take longer.
+  if (iterations_ >= (limits_.impatient ? forecast_slack : 1) * limits_.iterations) throw Stalled(stopped(at_residual()));
   const auto tests = static_cast<int>(best_.size()) - 1;
   if (!limits_.impatient || tests < longest_plateau) return;
   const int window = std::max(longest_plateau, tests / 2);
   const double gained = std::log(best_[tests - window] / best_.back());
   const double wanted = std::max(std::log(best_.back() / target()), 1.0);
   if (window * wanted > gained * (forecast_slack * limits_.iterations - iterations_))
-    fail(concat(at_residual(), ", which was falling too slowly"));
+    throw Stalled(stopped(at_residual() + ", which was falling too slowly"));
 }
 
-void Convergence::fail(std::string_view reason) const {
-  throw LinearFailure("stopped after ", iterations_, " iterations ", reason, ".");
+std::string Convergence::stopped(std::string_view reason) const {
+  return concat(method_, " stopped after ", iterations_, " iterations ", reason, ".");
 }
+
+void Convergence::fail(std::string_view reason) const { throw LinearFailure(stopped(reason)); }
 
 LinearOutcome Convergence::outcome() const {
   if (last_ == 0) return {iterations_, 0, 0.0};

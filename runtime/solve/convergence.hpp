@@ -5,7 +5,7 @@
 namespace weakform::solver {
 
 /// Watches one run of a Krylov method from zero, and says when to stop. A run that will not get there throws
-/// a LinearFailure, whose message continues "stopped after 40 iterations".
+/// a LinearFailure.
 ///
 /// With Goal::excess it estimates the error. Each time that the residual has fallen some more, the distance
 /// that the solution has moved since the last such mark shows what the error was there, and so how much error
@@ -21,8 +21,8 @@ class Convergence {
   };
 
   /// The method's solution is the true one over `scale`.
-  Convergence(const Goal& goal, const Limits& limits, double scale, const Scratch& scratch)
-      : goal_(goal), limits_(limits), scale_(scale), scratch_(scratch) {}
+  Convergence(std::string method, const Goal& goal, const Limits& limits, double scale, const Scratch& scratch)
+      : method_(std::move(method)), goal_(goal), limits_(limits), scale_(scale), scratch_(scratch) {}
 
   /// If not, the residual that it is given must be the Euclidean norm. Otherwise any measure will do.
   [[nodiscard]] bool estimates_error() const { return goal_.excess != nullptr; }
@@ -37,7 +37,9 @@ class Convergence {
   /// The residual at which it expects to stop.
   [[nodiscard]] double target() const;
   void require_progress() const;
+  [[nodiscard]] std::string stopped(std::string_view reason) const;
 
+  std::string method_;
   const Goal& goal_;
   Limits limits_;
   double scale_;

@@ -51,9 +51,6 @@ Family family_of(const FunctionSpace& field_space, const DerivedForms* derived, 
 
 bool check_profile(const AssembledMatrix& system, const Recipe& recipe) {
   const Profile profile = profile_of(system.matrix(), system.symmetric());
-  if (getenv("DEBUG_SOLVE"))
-    fprintf(stderr, "skew %g light %g negative %g\n", profile.skewness, profile.light_rows,
-            profile.negative_rows);
   if (recipe.may_decline && profile.skewness > most_skewness)
     throw LinearFailure("transport dominates: the skew part of a row is ",
                         std::lround(100 * profile.skewness), "% of its diagonal.");

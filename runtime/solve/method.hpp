@@ -12,15 +12,24 @@ namespace weakform::solver {
 /// A linear method gave up, where another might not.
 class LinearFailure : public ConvergenceError {
  public:
+  enum class Cause : std::uint8_t { stall, memory, other };
+
   using ConvergenceError::ConvergenceError;
-  [[nodiscard]] virtual bool for_lack_of_memory() const { return false; }
+  [[nodiscard]] virtual Cause cause() const { return Cause::other; }
+};
+
+/// An iteration was converging too slowly.
+class Stalled : public LinearFailure {
+ public:
+  using LinearFailure::LinearFailure;
+  [[nodiscard]] Cause cause() const override { return Cause::stall; }
 };
 
 /// A factorisation would not fit in memory, or did not.
 class NoRoom : public LinearFailure {
  public:
   using LinearFailure::LinearFailure;
-  [[nodiscard]] bool for_lack_of_memory() const override { return true; }
+  [[nodiscard]] Cause cause() const override { return Cause::memory; }
 };
 
 /// How far a linear solve is to go.

@@ -128,10 +128,16 @@ std::string MethodChain::explain() const {
 bool MethodChain::advance(const LinearFailure& failure) {
   discard();
   failures_[position_] = failure.what();
-  if (failure.for_lack_of_memory() && candidate().kind == Candidate::Kind::library) no_room_ = failure.what();
-  // Where one factorisation does not fit, no other will.
+  using Cause = LinearFailure::Cause;
+  if (failure.cause() == Cause::memory && candidate().kind == Candidate::Kind::library) no_room_ = failure.what();
   const auto is_left_out = [&](const Candidate& next) {
-    return no_room_.empty() ? next.last_resort : next.kind == Candidate::Kind::library;
+    switch (next.when) {
+      case Candidate::When::after_stall: return failure.cause() != Cause::stall;
+      case Candidate::When::unless_stalled: return failure.cause() == Cause::stall;
+      case Candidate::When::without_room: return no_room_.empty();
+      // Where one factorisation does not fit, no other will.
+      default: return !no_room_.empty() && next.kind == Candidate::Kind::library;
+    }
   };
   std::size_t next = position_ + 1;
   while (next < failures_.size() && is_left_out(policy_.candidates[next])) ++next;

@@ -46,8 +46,7 @@ Values Newton::solve_once(In x, In load, double fraction) {
     goal = {fraction, gauge.excess(gauge.reference(x), 0.1 * rule_.tolerance(), fraction),
             std::min(std::clamp(fraction, 1e-3, 0.2), 100 * gauge.depth())};
   }
-  const LinearOutcome outcome = methods_.current().solve(load, step, goal);
-  if (getenv("DEBUG_SOLVE")) fprintf(stderr, "step to %g: %d iterations\n", fraction, outcome.iterations);
+  methods_.current().solve(load, step, goal);
   if (largest(step) == infinity)
     throw LinearFailure(methods_.current().name(), " gave a step that is not finite.");
   project_out(methods_.system().null_space().basis(), step);
@@ -169,8 +168,6 @@ NewtonOutcome Newton::iterate(Out x, const NewtonPlan& plan, std::optional<doubl
     const Correction next{x, f, *step, error,
                           last && last_error < infinity ? std::optional(error / last_error) : std::nullopt};
     const std::optional<double> estimate = rule_.accepts(next);
-    if (getenv("DEBUG_SOLVE"))
-      fprintf(stderr, "newton %d: residual %g, error %g, fresh %d\n", steps, size, error, may_reuse);
     length = norm(*step);
     last = LastStep{gauge.sizes(*step), methods_.system().scaled_norm(f)};
     if (estimate) {

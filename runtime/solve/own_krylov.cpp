@@ -138,12 +138,8 @@ class OwnKrylov : public Method {
     if (scale == 0) return {0, 0, 0.0};
     set(r, {1 / scale, r});
     const double enough = goal.excess ? 0 : std::max(std::max(rtol_, goal.reduction) * norm(b), atol_);
-    Convergence test(goal, {enough / scale, max_iterations, impatient_}, scale, system_.scratch());
-    try {
-      iterate(r, step, test);
-    } catch (const LinearFailure& failure) {
-      throw LinearFailure(name(), " ", failure.what());
-    }
+    Convergence test(name(), goal, {enough / scale, max_iterations, impatient_}, scale, system_.scratch());
+    iterate(r, step, test);
     set(x, {scale, step}, from_guess ? Term(x) : Term(0.0));
 
     const LinearOutcome outcome = test.outcome();

@@ -8,6 +8,7 @@ namespace {
 
 using Candidates = std::vector<Candidate>;
 using Variant = Recipe::Variant;
+using When = Candidate::When;
 
 /// Whether a factorisation is slower in this space than multigrid.
 bool is_large(const FunctionSpace& space) {
@@ -53,10 +54,16 @@ Candidates on_one_field(const BilinearForm& a, Family family) {
                        in_degree ? "multigrid in the degree, with no matrix above degree 1"
                                  : "aggregation multigrid, or a polynomial where mass dominates",
                        krylov(first, space), in_degree};
-  if (!symmetric) return {fast, incomplete};
-  return {fast,
-          {kind, "GMRES with multigrid, for a matrix that is slightly indefinite", krylov("gmres", space),
-           in_degree, Variant::cautious}};
+  // Smoothing with the diagonal cannot follow stretched cells, which aggregates do.
+  const Candidate algebraic{Candidate::Kind::stored, "aggregation multigrid on the whole matrix, if that stalled",
+                            krylov(first, space), false, Variant::cautious, When::after_stall};
+  const Candidate cautious{kind, "GMRES with multigrid, for a matrix that is slightly indefinite",
+                           krylov("gmres", space), in_degree, Variant::cautious,
+                           in_degree ? When::always : When::unless_stalled};
+  Candidates methods{fast};
+  if (in_degree) methods.push_back(algebraic);
+  methods.push_back(symmetric ? cautious : incomplete);
+  return methods;
 }
 
 Candidates on_mixed_space(const BilinearForm& a, bool matrix_free) {
@@ -126,7 +133,7 @@ Policy assembled_policy(const BilinearForm& a, const Library& library, const Opt
   Candidate patient = methods.front();
   patient.description = "the first again, for as long as it gains, if the factorisation did not fit";
   patient.defaults["ksp_max_it"] = "50000";
-  patient.last_resort = true;
+  patient.when = When::without_room;
   methods.push_back(std::move(patient));
   return policy;
 }

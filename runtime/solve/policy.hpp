@@ -16,6 +16,9 @@ struct Candidate {
     identity
   };
 
+  /// After which failures it is worth a try.
+  enum class When : std::uint8_t { always, after_stall, unless_stalled, without_room };
+
   Kind kind;
   /// For `explain`.
   std::string description;
@@ -23,8 +26,7 @@ struct Candidate {
   PetscOptions defaults;
   bool matrix_free = false;
   Recipe::Variant variant = Recipe::Variant::fast;
-  /// It is tried only if a factorisation did not fit, and then for as long as it takes.
-  bool last_resort = false;
+  When when = When::always;
 };
 
 struct Policy {

@@ -137,9 +137,6 @@ SolveReport Refinement::by_error(In b, Out x, bool from_guess, double tolerance)
     residual = gauge.scaled(r);
     const Sizes change = gauge.sizes(correction);
     const double moved = gauge.error(change, reference);
-    if (getenv("DEBUG_SOLVE"))
-      fprintf(stderr, "round %d: %d iterations, moved %g, excess %g, fall %g\n", round, outcome.iterations,
-              moved, outcome.excess.value_or(-1), fall);
     // The correction was the error before it, and is so still unless the true residual has fallen.
     double error = moved * std::min(1.0, (outcome.excess ? 3 : 30) * std::max(fall, outcome.reduction));
     if (round == 0) {
