@@ -2,7 +2,7 @@
 
 #include <weakform/compiler/emit/target.hpp>
 #include <weakform/compiler/lower.hpp>
-#include <weakform/runtime/assembly/region.hpp>
+#include <weakform/runtime/assembly/assembler.hpp>
 
 namespace weakform::bench {
 namespace {
@@ -10,8 +10,11 @@ namespace {
 /// Adds up the bytes of arrays, counting each row once however often it is read, and by whatever name.
 class Footprint {
  public:
+  explicit Footprint(bool counts_maps) : counts_maps_(counts_maps) {}
+
   /// The rows of a dof map that these items read.
   void read_map(const ItemList& items, const Array<Index>& map, int width) {
+    if (!counts_maps_) return;
     Rows& rows = rows_of(map.read().data(), map.size() / width, width * sizeof(Index));
     for_each_cell(items, [&](Offset cell) { rows.read[cell] = 1; });
   }
@@ -52,16 +55,20 @@ class Footprint {
     for (Offset i = 0; i < items.count * items.cells_per_item; ++i) visit(cells.empty() ? i : cells[i]);
   }
 
+  bool counts_maps_;
   std::map<const void*, Rows> arrays_;
 };
 
 }  // namespace
 
-Cost cost_of(const Form& form, Backend backend, Offset tensor_entries) {
+Cost cost_of(const Form& form, const AssemblyOptions& options, Offset tensor_entries) {
+  const auto [backend, strategy] = options;
   const CompiledForm compiled = compile(form);
   const Mesh& mesh = compiled.mesh;
   Cost cost;
-  Footprint footprint;
+  const bool by_patches =
+      backend == Backend::openmp && strategy && (strategy == Strategy::patch || compiled.rank() == 0);
+  Footprint footprint(!by_patches);
   for (const LoweredIntegral& integral : lower(form)) {
     const ReferenceIntegrand& integrand = integral.integrand;
     if (integrand.monomials.empty()) continue;
@@ -79,6 +86,7 @@ Cost cost_of(const Form& form, Backend backend, Offset tensor_entries) {
     }
   }
   cost.bytes = footprint.bytes() + static_cast<double>(tensor_entries) * sizeof(double);
+  if (strategy) cost.bytes += static_cast<double>(Assembler::of(compiled, options).table_bytes());
   return cost;
 }
 

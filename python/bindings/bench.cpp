@@ -16,8 +16,8 @@ void bind_bench(py::module_& m) {
   m.def("measure_bandwidth", [](Name backend) { return measure_bandwidth(backend_named(backend)); });
   m.def("measure_peak", [](Name backend) { return measure_peak(backend_named(backend)); });
   m.def("device_memory", [] { return device::properties().memory_bytes; });
-  m.def("flops_and_bytes", [](const Form& form, Name backend, Offset tensor_entries) {
-    const Cost cost = cost_of(form, backend_named(backend), tensor_entries);
+  m.def("flops_and_bytes", [](const Form& form, const AssemblyOptions& options, Offset tensor_entries) {
+    const Cost cost = cost_of(form, options, tensor_entries);
     return std::pair(cost.flops, cost.bytes);
   });
   m.def("has_interior_facets", [](const Form& form) {

@@ -59,7 +59,8 @@ double Convergence::target() const {
 void Convergence::require_progress() const {
   const auto at_residual = [&] { return concat("at a relative residual of ", last_ / best_.front()); };
   // One that is on its way may overrun, since starting again with another method would take longer.
-  if (iterations_ >= (limits_.impatient ? forecast_slack : 1) * limits_.iterations) throw Stalled(stopped(at_residual()));
+  if (iterations_ >= (limits_.impatient ? forecast_slack : 1) * limits_.iterations)
+    throw Stalled(stopped(at_residual()));
   const auto tests = static_cast<int>(best_.size()) - 1;
   if (!limits_.impatient || tests < longest_plateau) return;
   const int window = std::max(longest_plateau, tests / 2);

@@ -21,7 +21,8 @@ class Convergence {
   };
 
   /// The method's solution is the true one over `scale`.
-  Convergence(std::string method, const Goal& goal, const Limits& limits, double scale, const Scratch& scratch)
+  Convergence(std::string method, const Goal& goal, const Limits& limits, double scale,
+              const Scratch& scratch)
       : method_(std::move(method)), goal_(goal), limits_(limits), scale_(scale), scratch_(scratch) {}
 
   /// If not, the residual that it is given must be the Euclidean norm. Otherwise any measure will do.

@@ -129,7 +129,8 @@ bool MethodChain::advance(const LinearFailure& failure) {
   discard();
   failures_[position_] = failure.what();
   using Cause = LinearFailure::Cause;
-  if (failure.cause() == Cause::memory && candidate().kind == Candidate::Kind::library) no_room_ = failure.what();
+  if (failure.cause() == Cause::memory && candidate().kind == Candidate::Kind::library)
+    no_room_ = failure.what();
   const auto is_left_out = [&](const Candidate& next) {
     switch (next.when) {
       case Candidate::When::after_stall: return failure.cause() != Cause::stall;

@@ -55,10 +55,15 @@ Candidates on_one_field(const BilinearForm& a, Family family) {
                                  : "aggregation multigrid, or a polynomial where mass dominates",
                        krylov(first, space), in_degree};
   // Smoothing with the diagonal cannot follow stretched cells, which aggregates do.
-  const Candidate algebraic{Candidate::Kind::stored, "aggregation multigrid on the whole matrix, if that stalled",
-                            krylov(first, space), false, Variant::cautious, When::after_stall};
-  const Candidate cautious{kind, "GMRES with multigrid, for a matrix that is slightly indefinite",
-                           krylov("gmres", space), in_degree, Variant::cautious,
+  const Candidate algebraic{
+      Candidate::Kind::stored, "aggregation multigrid on the whole matrix, if that stalled",
+      krylov(first, space),    false,
+      Variant::cautious,       When::after_stall};
+  const Candidate cautious{kind,
+                           "GMRES with multigrid, for a matrix that is slightly indefinite",
+                           krylov("gmres", space),
+                           in_degree,
+                           Variant::cautious,
                            in_degree ? When::always : When::unless_stalled};
   Candidates methods{fast};
   if (in_degree) methods.push_back(algebraic);

@@ -41,8 +41,10 @@ def test_compulsory_bytes_count_what_is_touched_once():
     mesh.mark_cells(1, [0, 1])
     f, g = Function(FunctionSpace(mesh, "Lagrange", 1)), Function(FunctionSpace(mesh, "DG", 0, shape=(2,)))
     integrand = f * f * g[0]
-    flops, traffic = _core.flops_and_bytes((integrand * dx)._cpp, "openmp", 1)
-    part_flops, part_traffic = _core.flops_and_bytes((integrand * dx(1))._cpp, "openmp", 1)
+    flops, traffic = _core.flops_and_bytes((integrand * dx)._cpp, _core.AssemblyOptions("openmp", None), 1)
+    part_flops, part_traffic = _core.flops_and_bytes(
+        (integrand * dx(1))._cpp, _core.AssemblyOptions("openmp", None), 1
+    )
 
     def expected(cells, nodes):
         """f shares the mesh's table of nodes."""
@@ -50,6 +52,21 @@ def test_compulsory_bytes_count_what_is_touched_once():
 
     assert (traffic, part_traffic) == (expected(15, 24), expected(2, 6))
     assert flops / 15 == pytest.approx(part_flops / 2) and flops > 0
+
+
+def test_the_roofline_counts_the_tables_of_a_strategy():
+    a = laplacian(UnitCubeMesh(12, 12, 12))
+
+    def traffic(strategy):
+        entries = assemble(a, strategy=strategy).nnz
+        return (
+            _core.flops_and_bytes(a._cpp, _core.AssemblyOptions("openmp", strategy), entries)[1] / 12**3 / 6
+        )
+
+    # A byte for each entry; and two for each vertex and each term of a triangle, in place of the dof map.
+    assert traffic("search") == traffic(None)
+    assert traffic("lookup") - traffic(None) == pytest.approx(16, abs=0.01)
+    assert traffic("patch") - traffic(None) > 2 * (4 + 10) - 4 * 4
 
 
 def missed_bytes(items, item_bytes, cache_bytes):

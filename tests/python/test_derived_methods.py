@@ -7,119 +7,10 @@ import textwrap
 
 import numpy as np
 import pytest
+from known_problems import CASES, Known, bottom, cube, laplace, poisson, smooth
 from test_solvers import everywhere, library  # noqa: F401
 
 from weakform import *
-
-
-def bottom(x):
-    return x[-1] == 0
-
-
-def cube(n, cell="tetrahedron"):
-    mesh = UnitCubeMesh(n, n, n, cell)
-    mesh.move(lambda x: x + 0.1 * x * np.roll(x, 1, axis=0))
-    return mesh
-
-
-def smooth(V):
-    shape = Function(V).ufl_shape
-    waves = np.arange(1, 1 + int(np.prod(shape)))[:, None]
-    return Function(V).interpolate(lambda x: np.cos(waves * x[0] + 2 * x[1] - x[-1]).reshape(*shape, -1))
-
-
-class Known:
-    """A problem whose load is made from a known discrete solution."""
-
-    def __init__(self, V, bilinear, fixed=lambda V: V, where=bottom, **how):
-        self.exact, self.u = smooth(V), Function(V)
-        self.a = bilinear(TrialFunction(V), TestFunction(V))
-        part = fixed and fixed(V)
-        self.bcs = [DirichletBC(part, fixed(self.exact), where)] if fixed else []
-        self.solver = LinearSolver(self.a == action(self.a, self.exact), self.u, self.bcs, **how)
-
-    def solve(self):
-        report = self.solver.solve()
-        assert np.abs(self.u.array - self.exact.array).max() <= 1e-9 * np.abs(self.exact.array).max()
-        assert report.error <= 1e-10
-        return report
-
-
-def laplace(u, v):
-    return inner(grad(u), grad(v)) * dx
-
-
-def elastic(u, v):
-    return (inner(sym(grad(u)), grad(v)) + div(u) * div(v)) * dx
-
-
-def poisson(n, degree=1, cell="tetrahedron", family="P"):
-    return Known(FunctionSpace(cube(n, cell), family, degree), laplace)
-
-
-def elasticity(n, degree=1):
-    return Known(FunctionSpace(cube(n), "P", degree, shape=(3,)), elastic)
-
-
-def drift(n, degree=1):
-    return Known(FunctionSpace(cube(n), "P", degree), lambda u, v: laplace(u, v) + 5 * u.dx(2) * v * dx)
-
-
-def interior_penalty(n):
-    mesh = cube(n)
-    normal, penalty = FacetNormal(mesh), 20 / CellDiameter(mesh)
-
-    def form(u, v):
-        consistency = dot(avg(grad(u)), jump(v, normal)) + dot(avg(grad(v)), jump(u, normal))
-        return laplace(u, v) + (avg(penalty) * jump(u) * jump(v) - consistency) * dS + u * v * ds
-
-    return Known(FunctionSpace(mesh, "DG", 1), form, None)
-
-
-def piola(n, family, degree=1, cell="tetrahedron"):
-    d = curl if "curl" in family else div
-    return Known(
-        FunctionSpace(cube(n, cell), family, degree), lambda u, v: (inner(d(u), d(v)) + dot(u, v)) * dx
-    )
-
-
-def mixed(n, elements, integrand, fixed=lambda W: W.sub(0)):
-    W = FunctionSpace(
-        cube(n), MixedElement([FiniteElement(f, tetrahedron, k, shape=s) for f, k, s in elements])
-    )
-    return Known(W, lambda w, z: integrand(*split(w), *split(z)) * dx, fixed)
-
-
-def flow(n, inertia=0.0, wind=0.0):
-    def integrand(u, p, v, q):
-        return inner(grad(u), grad(v)) + dot(inertia * u + wind * u.dx(2), v) - p * div(v) - q * div(u)
-
-    return mixed(n, [("P", 2, (3,)), ("P", 1, ())], integrand)
-
-
-def darcy(n):
-    return mixed(n, [("RT", 1, ()), ("DG", 0, ())], lambda u, p, v, q: dot(u, v) - p * div(v) - q * div(u))
-
-
-CASES = {
-    "P1": (poisson, (22, 40), "cg with aggregation"),
-    "P2": (lambda n: poisson(n, 2), (11, 22), "matrix-free cg with mg"),
-    "Q3": (lambda n: poisson(n, 3, "hexahedron"), (7, 14), "matrix-free cg with mg"),
-    "CR": (lambda n: poisson(n, family="CR"), (10, 18), "cg with aggregation"),
-    "DG1": (interior_penalty, (8, 15), "matrix-free cg with mg"),
-    "elasticity P1": (elasticity, (15, 26), "cg with aggregation"),
-    "elasticity P2": (lambda n: elasticity(n, 2), (7, 14), "matrix-free cg with mg"),
-    "drift P1": (drift, (22, 40), "gmres with aggregation"),
-    "drift P2": (lambda n: drift(n, 2), (11, 22), "matrix-free gmres with mg"),
-    "N1curl": (lambda n: piola(n, "N1curl"), (11, 20), "cg with auxiliary spaces"),
-    "N1curl 2": (lambda n: piola(n, "N1curl", 2), (7, 11), "cg with auxiliary spaces"),
-    "N1curl on hexahedra": (lambda n: piola(n, "N1curl", 1, "hexahedron"), (15, 24), "cg with auxiliary"),
-    "RT": (lambda n: piola(n, "RT"), (10, 17), "cg with auxiliary spaces"),
-    "Stokes": (flow, (7, 12), "matrix-free minres with blocks"),
-    "a short step of Stokes": (lambda n: flow(n, inertia=1e4), (7, 12), "matrix-free minres with blocks"),
-    "Oseen": (lambda n: flow(n, wind=5.0), (7, 12), "matrix-free gmres with blocks"),
-    "Darcy": (darcy, (9, 16), "minres with blocks"),
-}
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -173,6 +64,17 @@ def test_a_stall_is_noticed_in_tens_of_iterations():
     assert counts and max(counts) < 100
 
 
+def test_stretched_cells_of_high_degree_are_left_to_aggregation():
+    problem = Known(
+        FunctionSpace(BoxMesh((0, 0, 0), (1, 1, 0.003), (11, 11, 11), "hexahedron"), "Q", 2),
+        laplace,
+        where=lambda x: x[0] == 0,
+    )
+    report = problem.solver.solve()
+    assert report.method == "cg with aggregation (weakform)" and "too slowly" in problem.solver.explain()
+    assert problem.u.array == pytest.approx(problem.exact.array, abs=1e-8)
+
+
 def test_a_time_loop_starts_from_its_earlier_solutions():
     V = FunctionSpace(cube(22), "P", 1)
     u, v, uh, expected = TrialFunction(V), TestFunction(V), smooth(V), smooth(V)
@@ -217,7 +119,8 @@ def test_navier_stokes_in_a_cavity():
 def test_a_factorisation_that_will_not_fit_is_refused_with_that_cause():
     script = """
         import os, resource
-        from test_derived_methods import *
+        import pytest
+        from known_problems import *
 
         problem = Known(FunctionSpace(cube(2), "P", 1), laplace, options={"pc_type": "lu"})
         problem.solve()

@@ -29,12 +29,12 @@ def _measure(workload: Workload, settings: Settings, bandwidth: float, peak: flo
     form = workload.form()
     arguments = form.arguments()
     dofs = arguments[0].function_space.dim if arguments else None
-    cost = None
     for strategy in settings.strategies():
         tensor, seconds = time_assembly(form, settings.backend, strategy)
         entries = tensor.nnz if isinstance(tensor, Matrix) else dofs or 1
         del tensor
-        flops, traffic = cost = cost or _core.flops_and_bytes(form._cpp, settings.backend, entries)
+        options = _core.AssemblyOptions(settings.backend, strategy)
+        flops, traffic = _core.flops_and_bytes(form._cpp, options, entries)
         floor, limit = max((traffic / bandwidth, "bandwidth"), (flops / peak, "arithmetic"))
         yield {
             "form": workload.name,

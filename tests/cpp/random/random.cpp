@@ -162,8 +162,12 @@ std::size_t count_nodes(const std::vector<LoweredIntegral>& integrals) {
 bool covers_nothing(const std::vector<LoweredIntegral>& integrals, const Mesh& mesh) {
   return std::ranges::any_of(integrals, [&](const LoweredIntegral& integral) {
     const Entity entity = integral.integrand.entity;
-    const auto suits = [&](Index f) { return mesh.facets()[f].exterior() == (entity == Entity::exterior_facet); };
-    const auto is_empty = [&](const Tag& tag) { return std::ranges::none_of(mesh.tagged_facets({&tag, 1}), suits); };
+    const auto suits = [&](Index f) {
+      return mesh.facets()[f].exterior() == (entity == Entity::exterior_facet);
+    };
+    const auto is_empty = [&](const Tag& tag) {
+      return std::ranges::none_of(mesh.tagged_facets({&tag, 1}), suits);
+    };
     return entity != Entity::cell && std::ranges::any_of(integral.tags, is_empty);
   });
 }

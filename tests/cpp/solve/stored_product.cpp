@@ -43,7 +43,8 @@ void check_against_matrix(StoredProduct<T>& A, const Form& a, double scale) {
 /// It is not symmetric, has all three measures, and has factors that vary within a cell.
 Form upwind_form(const FunctionSpace& V, const Function& k) {
   const Expr u = TrialFunction(V), v = TestFunction(V);
-  return (exp(k) * inner(grad(u), grad(v)) + u.dx(0) * v) * dx + k * u * v * ds + avg(k) * u("+") * jump(v) * dS;
+  return (exp(k) * inner(grad(u), grad(v)) + u.dx(0) * v) * dx + k * u * v * ds +
+         avg(k) * u("+") * jump(v) * dS;
 }
 
 }  // namespace
