@@ -78,7 +78,7 @@ Cost cost_of(const Form& form, const AssemblyOptions& options, Offset tensor_ent
     footprint.gather(items, mesh.cells(), mesh.nodes_per_cell(), mesh.identity(), mesh.num_nodes(),
                      mesh.gdim());
     for (const FunctionSpace& space : compiled.spaces)
-      footprint.read_map(items, space.dofmap().blocks, space.dofmap().width);
+      if (strategy != Strategy::patch) footprint.read_map(items, space.dofmap().blocks, space.dofmap().width);
     for (const SymbolPtr& symbol : integrand.coefficients) {
       const Function f = function_of(*symbol);
       const DofMap& dofs = f.space().dofmap();

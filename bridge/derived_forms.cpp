@@ -27,7 +27,7 @@ Form stiffness(const FunctionSpace& space, const Expr& weight) {
   const Basis& basis = *space.element().fields().front().basis;
   if (basis.mapping == Mapping::covariant) return weight * inner(curl(u), curl(v)) * dx;
   if (basis.mapping == Mapping::contravariant) return weight * div(u) * div(v) * dx;
-  const Form in_cells = basis.degree > 0 ? weight * inner(grad(u), grad(v)) * dx : Form();
+  Form in_cells = basis.degree > 0 ? weight * inner(grad(u), grad(v)) * dx : Form();
   if (basis.continuous) return in_cells;
   // A flux between two cells meets the resistance of each.
   const Domain domain(space.mesh());

@@ -108,8 +108,10 @@ class JitCode : public KernelCode {
     const EntryPoint entry{entry_name,
                            only_diagonal_ ? "Diagonal<form::integral::Kernel>" : "form::integral::Kernel",
                            integrand_.quadrature_degree ? std::optional(strategy) : std::nullopt};
-    const std::string kernel =
-        print_kernel(schedule_loops(integrand_, budget_.value_or(target.budget)), "integral");
+    const bool whole_vectors =
+        backend == Backend::cuda && strategy == Strategy::patch && integrand_.elements.size() == 1;
+    const Budget budget = budget_.value_or(whole_vectors ? device_vector_budget : target.budget);
+    const std::string kernel = print_kernel(schedule_loops(integrand_, budget), "integral");
     return print_source(target, "form", kernel, {&entry, 1}, entry_name);
   }
 

@@ -7,9 +7,10 @@ namespace {
 std::string print_cuda_entries(std::span<const EntryPoint> entries, const std::string& /*symbol*/) {
   std::string text = "using weakform::Strategy;\nusing namespace weakform::kernel;\n";
   for (const auto& [name, kernel, strategy] : entries) {
-    text += concat("\nWEAKFORM_ENTRY ", name, "(const Arguments arguments) {\n  ",
-                   strategy ? "device_loop<" : "device_interpolation<", kernel,
-                   strategy ? concat(", Strategy::", name_of(*strategy)) : "", ">(arguments);\n}\n");
+    text += strategy == Strategy::patch ? concat("\nWEAKFORM_PATCH_ENTRY(", name, ", ", kernel, ")")
+                                        : "\nWEAKFORM_ENTRY " + name;
+    text += concat("(const Arguments arguments) {\n  ", strategy ? "device_loop<" : "device_interpolation<",
+                   kernel, strategy ? concat(", Strategy::", name_of(*strategy)) : "", ">(arguments);\n}\n");
   }
   return text;
 }

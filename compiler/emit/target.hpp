@@ -25,6 +25,9 @@ struct Target {
 
 /// A thread keeps its factors in registers.
 inline constexpr Budget device_budget{.unrolled_products = 200, .factors = 16, .row_in_registers = true};
+/// For a thread that computes all of a cell's vector. It may keep a grid of values in its own memory.
+inline constexpr Budget device_vector_budget{
+    .unrolled_products = 200, .factors = 16, .grid_values = 2048, .row_in_registers = true};
 
 extern const Target openmp_target;
 extern const Target cuda_target;

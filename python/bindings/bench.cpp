@@ -1,5 +1,6 @@
 // What `weakform bench` measures, counts and simulates.
 #include <weakform/bench/cost.hpp>
+#include <weakform/bench/device_model.hpp>
 #include <weakform/bench/limits.hpp>
 #include <weakform/bench/sample.hpp>
 #include <weakform/bench/traffic.hpp>
@@ -20,6 +21,16 @@ void bind_bench(py::module_& m) {
     const Cost cost = cost_of(form, options, tensor_entries);
     return std::pair(cost.flops, cost.bytes);
   });
+  py::class_<LaunchReplay>(m, "LaunchReplay")
+      .def_readonly("threads", &LaunchReplay::threads)
+      .def_readonly("shared_bytes", &LaunchReplay::shared_bytes)
+      .def_readonly("table_bytes", &LaunchReplay::table_bytes)
+      .def_readonly("redundancy", &LaunchReplay::redundancy)
+      .def_readonly("warp_steps", &LaunchReplay::warp_steps)
+      .def_readonly("lanes_busy", &LaunchReplay::lanes_busy)
+      .def_readonly("block_busy", &LaunchReplay::block_busy)
+      .def_readonly("shared_cycles", &LaunchReplay::shared_cycles);
+  m.def("replay_launch", replay_launch);
   m.def("has_interior_facets", [](const Form& form) {
     return std::ranges::any_of(form.integrals(),
                                [](const Integral& i) { return i.measure.entity == Entity::interior_facet; });

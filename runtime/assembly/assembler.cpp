@@ -128,7 +128,8 @@ void Assembler::fill(const CompiledForm& form, Array<double>& values, const Tens
   const bool overwrite = !jobs_.empty() && jobs_[0].launch->can_overwrite();
   if (!overwrite) values.zero(where);
   const bool searching =
-      shape.sparsity && (strategy_ == Strategy::search || shape.sparsity->longest_row > longest_row_in_table);
+      shape.sparsity && strategy_ != Strategy::patch &&
+      (strategy_ == Strategy::search || shape.sparsity->longest_row > longest_row_in_table);
   kernel::Tensor tensor = view_of(shape, where, searching);
   tensor.values = values.overwrite(where).data();
   run(form, tensor, overwrite);

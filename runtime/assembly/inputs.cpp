@@ -29,18 +29,21 @@ kernel::Arguments& Inputs::gather(const kernel::Operand& operand, Memory where) 
 }
 
 kernel::Arguments& Inputs::publish(Memory where) {
-  arguments_.coefficients = coefficients_.data();
+  const std::size_t carried = std::min<std::size_t>(coefficients_.size(), kernel::Arguments::carried);
+  const auto more = std::span(coefficients_).subspan(carried);
+  std::copy_n(coefficients_.begin(), carried, arguments_.coefficients);
+  arguments_.more_coefficients = more.data();
   arguments_.constants = constants_.data();
   if (where == Memory::host) return arguments_;
 
-  const auto first = std::as_bytes(std::span(coefficients_)), second = std::as_bytes(std::span(constants_));
+  const auto first = std::as_bytes(more), second = std::as_bytes(std::span(constants_));
   const bool fits = for_device_.size() >= first.size() + second.size();
   if (!fits) for_device_ = Array<std::byte>(first.size() + second.size());
   if (!fits || !std::ranges::equal(for_device_.read().first(first.size()), first) ||
       !std::ranges::equal(for_device_.read().subspan(first.size(), second.size()), second))
     std::ranges::copy(second, std::ranges::copy(first, for_device_.overwrite().begin()).out);
   const std::byte* const on_device = for_device_.read(where).data();
-  arguments_.coefficients = reinterpret_cast<const kernel::Operand*>(on_device);
+  arguments_.more_coefficients = reinterpret_cast<const kernel::Operand*>(on_device);
   arguments_.constants = reinterpret_cast<const double*>(on_device + first.size());
   return arguments_;
 }

@@ -22,7 +22,7 @@ class Inputs {
   kernel::Arguments arguments_ = {};
   std::vector<kernel::Operand> coefficients_;
   std::vector<double> constants_;
-  /// Both of those, end to end.
+  /// Those that a launch does not carry, end to end.
   Array<std::byte> for_device_;
 };
 

@@ -33,18 +33,23 @@ void PatchBlocks::number(const SparseNumbers& marks) {
   for (const Index block : distinct) marks[block] = 0;
 }
 
-std::vector<int> order_of_rows(std::span<const Index> rows, const RowOwners& owners) {
+std::vector<int> ascending_order(std::span<const Index> numbers) {
   constexpr int digit_bits = 8, digits = 1 << digit_bits;
-  std::vector<int> order = every(1, static_cast<int>(rows.size())), sorted(order.size());
-  const auto [lowest, highest] = std::ranges::minmax(rows);
+  std::vector<int> order = every(1, static_cast<int>(numbers.size())), sorted(order.size());
+  const auto [lowest, highest] = std::ranges::minmax(numbers);
   for (int shift = 0; Offset{highest - lowest} >> shift > 0; shift += digit_bits) {
-    const auto digit_of = [&](Index row) { return (row - lowest) >> shift & (digits - 1); };
+    const auto digit_of = [&](Index number) { return (number - lowest) >> shift & (digits - 1); };
     std::array<int, digits> next{};
-    for (const Index row : rows) ++next[digit_of(row)];
+    for (const Index number : numbers) ++next[digit_of(number)];
     std::exclusive_scan(next.begin(), next.end(), next.begin(), 0);
-    for (const int k : order) sorted[next[digit_of(rows[k])]++] = k;
+    for (const int k : order) sorted[next[digit_of(numbers[k])]++] = k;
     order.swap(sorted);
   }
+  return order;
+}
+
+std::vector<int> order_of_rows(std::span<const Index> rows, const RowOwners& owners) {
+  std::vector<int> order = ascending_order(rows);
   // Dofs are numbered as the cells first reach them, so over all cells this holds already.
   const auto owner_of = [&](int k) { return owners[rows[k]]; };
   if (!std::ranges::is_sorted(order, {}, owner_of)) std::ranges::stable_sort(order, {}, owner_of);

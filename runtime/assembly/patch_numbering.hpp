@@ -59,6 +59,9 @@ struct PatchBlocks {
   void number(const SparseNumbers& marks);
 };
 
+/// The positions of some numbers, in the order of those.
+std::vector<int> ascending_order(std::span<const Index> numbers);
+
 /// The positions of these rows in the order of their owners, and then of their numbers.
 std::vector<int> order_of_rows(std::span<const Index> rows, const RowOwners& owners);
 

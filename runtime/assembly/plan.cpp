@@ -81,8 +81,7 @@ Plan make_plan(const ItemList& items, const TensorShape& shape, bool for_threads
   Plan plan = [&] {
     if (shape.test && strategy == Strategy::rowwise)
       return (for_threads ? plan_rows_on_device : plan_rows_on_host)(items, *shape.test);
-    if (!for_threads) return plan_cells_on_host(items);
-    return shape.test && strategy == Strategy::patch ? plan_patches_on_device(items, shape) : Plan{items};
+    return for_threads ? Plan{items} : plan_cells_on_host(items);
   }();
   if (!shape.sparsity || strategy == Strategy::search) return plan;
   if (shape.sparsity->longest_row <= 1 << 8) {
@@ -96,22 +95,17 @@ Plan make_plan(const ItemList& items, const TensorShape& shape, bool for_threads
 }  // namespace
 
 kernel::Items Plan::view(Memory where) const {
-  return {.count = items.count,
-          .cells = items.cells.read(where).data(),
-          .sides = items.sides.read(where).data(),
-          .local_rows = local_rows.read(where).data(),
-          .slices = slices.read(where).data(),
-          .offsets = offsets.read(where).data(),
-          .offset_bytes = offset_bytes,
-          .targets = targets.read(where).data(),
-          .places = items.places.read(where).data()};
+  kernel::Items view = items.view(where);
+  view.local_rows = local_rows.read(where).data();
+  view.slices = slices.read(where).data();
+  view.offsets = offsets.read(where).data();
+  view.offset_bytes = offset_bytes;
+  view.targets = targets.read(where).data();
+  return view;
 }
 
 std::size_t Plan::table_bytes() const {
-  const auto bytes = [](const auto&... arrays) { return (arrays.storage()->bytes() + ...); };
-  return bytes(items.cells, items.sides, local_rows, slices, offsets, items.places) +
-         (patches ? bytes(patches->members.cells, patches->members.sides, patches->rows, patches->member_of)
-                  : 0);
+  return items.bytes() + local_rows.size() * sizeof(short) + slices.size() * sizeof(Offset) + offsets.size();
 }
 
 std::vector<ItemRun> even_runs(Offset count, Offset size) {

@@ -1,10 +1,11 @@
-// The plans of all strategies but `patch` on the host, which has patch_plan.hpp.
+// The plans of all strategies but `patch`, which has patch_plan.hpp and device_patch_plan.hpp.
 #pragma once
 
 #include <optional>
 
 #include <weakform/runtime/assembly/region.hpp>
 #include <weakform/runtime/linalg/matrix.hpp>
+#include <weakform/runtime/mesh/groups.hpp>
 
 namespace weakform {
 
@@ -35,14 +36,6 @@ struct ItemRun {
   Offset begin, end;
 };
 
-/// See kernel::Patches.
-struct DevicePatches {
-  Array<Index> row_starts, member_starts;
-  ItemList members;
-  Array<Index> rows, member_of;
-  Offset shared_values;
-};
-
 /// The order in which a strategy visits a region, with its tables; see kernel::Items. It depends on no
 /// coordinate or coefficient.
 struct Plan {
@@ -52,7 +45,6 @@ struct Plan {
   Array<unsigned char> offsets = Array<unsigned char>();
   int offset_bytes = 0;
   Array<Index> targets = Array<Index>();
-  std::optional<DevicePatches> patches = {};
 
   /// On the host. They do not depend on the number of threads.
   std::vector<ItemRun> runs = {};
@@ -73,8 +65,10 @@ std::shared_ptr<const Plan> plan_for(const Region& region, const TensorShape& sh
 /// Cuts `count` items into runs of `size`.
 std::vector<ItemRun> even_runs(Offset count, Offset size);
 
+/// For each row of blocks, its visits to the items, each numbered item * blocks of an item + local row.
+Groups visits_of_rows(const ItemList& items, const Restriction& test);
+
 Plan plan_rows_on_host(const ItemList& items, const Restriction& test);
 Plan plan_rows_on_device(const ItemList& items, const Restriction& test);
-Plan plan_patches_on_device(const ItemList& items, const TensorShape& shape);
 
 }  // namespace weakform

@@ -97,6 +97,15 @@ ItemList cells_of(const Mesh& mesh, std::span<const Tag> tags, Layer layer) {
 
 }  // namespace
 
+kernel::Items ItemList::view(Memory where) const {
+  kernel::Items items{};
+  items.count = count;
+  items.cells = cells.read(where).data();
+  items.sides = sides.read(where).data();
+  items.places = places.read(where).data();
+  return items;
+}
+
 ItemList ItemList::select(std::span<const Index> positions) const {
   ItemList chosen{std::ssize(positions), cells_per_item, Array<Index>(positions.size() * cells_per_item),
                   Array<kernel::Sides>(sides.empty() ? 0 : positions.size()),

@@ -16,6 +16,11 @@ struct ItemList {
   /// Only where factors are stored: each item's place among them.
   Array<Index> places = Array<Index>();
 
+  /// Without the tables of a plan.
+  [[nodiscard]] kernel::Items view(Memory where) const;
+  [[nodiscard]] std::size_t bytes() const {
+    return (cells.size() + places.size()) * sizeof(Index) + sides.size() * sizeof(kernel::Sides);
+  }
   /// The items at these positions. Position -1 gives cell -1.
   [[nodiscard]] ItemList select(std::span<const Index> positions) const;
 };

@@ -1,5 +1,4 @@
-// Plans in which each row of blocks visits the items that add to it: `rowwise`, and `patch` on a device.
-// A visit is numbered item * per_item + local row.
+// The plans of `rowwise`, in which each row of blocks visits the items that add to it.
 #include <utility>
 
 #include <weakform/runtime/assembly/plan.hpp>
@@ -11,16 +10,6 @@ namespace {
 using kernel::slice_rows;
 
 constexpr Index rows_per_run = 256;
-/// Two blocks with this much, and their factors, still fit in one of today's multiprocessors.
-constexpr std::size_t most_patch_bytes = 72 << 10;
-
-Groups visits_of_rows(const ItemList& items, const Restriction& test) {
-  const ItemBlocks rows_of(items, test);
-  const int per_item = rows_of.per_item();
-  return group_items(checked_index(items.count * per_item, "visits of a row to a cell"), 1,
-                     test.count.local(),
-                     [&](Index visit, int) { return rows_of(visit / per_item, visit % per_item); });
-}
 
 /// Visit -1 is padding.
 Plan plan_of(std::span<Index> visits, const ItemList& items, const Restriction& test) {
@@ -60,30 +49,15 @@ Slices interleave(const Groups& visits, std::span<const Index> rows) {
   return slices;
 }
 
-struct Cut {
-  std::vector<Index> row_starts{0};
-  /// The most values of any patch that fits in shared memory.
-  Offset shared_values = 0;
-};
-
-/// Gives each patch as many rows as its threads and its shared memory have room for, and at least one.
-Cut cut_rows(Index num_rows, const TensorShape& shape, int most_rows) {
-  const std::size_t spare = device::properties().shared_bytes_per_block - kernel::shared_factor_bytes;
-  const auto room = static_cast<Offset>(std::min(spare, most_patch_bytes) / sizeof(double));
-  const auto starts = shape.sparsity ? shape.sparsity->row_starts.read() : std::span<const Index>();
-  const auto values = [&](Index begin, Index end) {
-    return Offset{shape.sparsity ? starts[end] - starts[begin] : end - begin} * shape.block_values();
-  };
-  Cut cut;
-  for (Index begin = 0, end = 1; begin < num_rows; begin = end++) {
-    while (end < num_rows && end - begin < most_rows && values(begin, end + 1) <= room) ++end;
-    if (values(begin, end) <= room) cut.shared_values = std::max(cut.shared_values, values(begin, end));
-    cut.row_starts.push_back(end);
-  }
-  return cut;
-}
-
 }  // namespace
+
+Groups visits_of_rows(const ItemList& items, const Restriction& test) {
+  const ItemBlocks rows_of(items, test);
+  const int per_item = rows_of.per_item();
+  checked_index(items.count * per_item, "visits of a row to a cell");
+  return group_items(static_cast<Index>(items.count), per_item, test.count.local(), rows_of,
+                     [per_item](Index item, int i) { return item * per_item + i; });
+}
 
 Plan plan_rows_on_host(const ItemList& items, const Restriction& test) {
   Groups visits = visits_of_rows(items, test);
@@ -124,62 +98,6 @@ Plan plan_rows_on_device(const ItemList& items, const Restriction& test) {
   Plan plan = plan_of(slices.visits, items, test);
   plan.slices = Array<Offset>(slices.starts);
   plan.threads = std::ssize(rows) * test.block_size;
-  return plan;
-}
-
-Plan plan_patches_on_device(const ItemList& items, const TensorShape& shape) {
-  const Groups visits = visits_of_rows(items, *shape.test);
-  const int per_item = items.cells_per_item * shape.test->width;
-  const int slices_each = kernel::slices_in_patch(shape.test->block_size);
-  const int places = slices_each * slice_rows;
-  const Cut cut = cut_rows(visits.size(), shape, places);
-  const std::vector<Index>& row_starts = cut.row_starts;
-  const auto count = static_cast<Index>(row_starts.size()) - 1;
-
-  std::vector<Index> rows(static_cast<std::size_t>(count) * places, -1);
-  std::vector<std::vector<Index>> members(count);
-#pragma omp parallel for schedule(dynamic, 16) if (items.count > worth_threads)
-  for (Index patch = 0; patch < count; ++patch) {
-    // Rows with as many visits share a warp.
-    const auto own = std::span(rows).subspan(static_cast<std::size_t>(patch) * places,
-                                             row_starts[patch + 1] - row_starts[patch]);
-    std::iota(own.begin(), own.end(), row_starts[patch]);
-    std::ranges::stable_sort(own, std::greater{}, [&](Index row) { return visits[row].size(); });
-    std::vector<Index> touching;
-    for (const Index row : own) {
-      for (const Index visit : visits[row]) touching.push_back(visit / per_item);
-    }
-    std::ranges::sort(touching);
-    members[patch].assign(touching.begin(), std::unique(touching.begin(), touching.end()));
-  }
-  std::vector<Index> member_starts{0};
-  std::vector<Index> all_members;
-  for (const std::vector<Index>& own : members) {
-    all_members.insert(all_members.end(), own.begin(), own.end());
-    member_starts.push_back(static_cast<Index>(all_members.size()));
-  }
-
-  Slices slices = interleave(visits, rows);
-  Array<Index> member_of(slices.visits.size());
-  const auto member = member_of.overwrite();
-#pragma omp parallel for schedule(dynamic, 16) if (items.count > worth_threads)
-  for (Index patch = 0; patch < count; ++patch) {
-    const std::vector<Index>& own = members[patch];
-    for (Offset k = slices.starts[Offset{patch} * slices_each];
-         k < slices.starts[Offset{patch + 1} * slices_each]; ++k) {
-      const auto found = std::ranges::lower_bound(own, slices.visits[k] / per_item);
-      member[k] = slices.visits[k] < 0 ? -1 : member_starts[patch] + static_cast<Index>(found - own.begin());
-    }
-  }
-
-  Plan plan = plan_of(slices.visits, items, *shape.test);
-  plan.slices = Array<Offset>(slices.starts);
-  plan.patches = {Array<Index>(row_starts),
-                  Array<Index>(member_starts),
-                  items.select(all_members),
-                  Array<Index>(rows),
-                  member_of,
-                  cut.shared_values};
   return plan;
 }
 

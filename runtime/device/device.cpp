@@ -102,6 +102,26 @@ void Buffer::zero(std::size_t bytes) {
   gpu->check(gpu->fill(data(), 0, bytes), "zeroing memory, or a kernel before it,");
 }
 
+Staging staging(std::size_t bytes) {
+  struct Unpin {
+    void operator()(void* memory) const noexcept {
+      release([&](const Driver& driver) { driver.free_pinned(memory); });
+    }
+  };
+  thread_local std::unique_ptr<void, Unpin> host;
+  thread_local Buffer device;
+  thread_local std::size_t size = 0;
+  if (bytes > size) {
+    const Current gpu;
+    device = Buffer(2 * bytes);
+    void* memory = nullptr;
+    gpu->check(gpu->allocate_pinned(&memory, 2 * bytes), "pinning memory");
+    host.reset(memory);
+    size = 2 * bytes;
+  }
+  return {host.get(), device};
+}
+
 struct Module::State {
   struct Kernel {
     /// Null if the module has none of that name.

@@ -26,6 +26,10 @@ struct Properties {
 /// Before the first use: takes visible device `turn`, counting round and round, and not the first.
 void choose(int turn);
 
+/// The number of the device that `choose(turn)` would take, without making it a context. Zero if there is
+/// none.
+int number_at(int turn);
+
 /// Of the device in use.
 const Properties& properties();
 
@@ -63,6 +67,14 @@ class Buffer {
   };
   std::unique_ptr<void, Free> memory_;
 };
+
+/// The calling thread's room for values on their way to or from the device, in the host's pinned memory and
+/// in the device's. It is kept, and valid until the next call.
+struct Staging {
+  void* host;
+  Buffer& device;
+};
+Staging staging(std::size_t bytes);
 
 struct Grid {
   std::size_t blocks;

@@ -32,6 +32,17 @@ int chosen_turn = 0;
 
 void choose(int turn) { chosen_turn = turn; }
 
+int number_at(int turn) {
+  if (turn == 0) return 0;
+  static const SharedLibrary library("libcuda.so.1");
+  if (!library) return 0;
+  Status (*initialise)(unsigned flags) = library["cuInit"];
+  Status (*get_count)(int* count) = library["cuDeviceGetCount"];
+  int count = 0;
+  if (initialise(0) == Status::success) get_count(&count);
+  return turn % std::max(count, 1);
+}
+
 Driver::Driver() : library_(load_driver()) {
   Status (*initialise)(unsigned flags) = library_["cuInit"];
   Status (*get_version)(int* version) = library_["cuDriverGetVersion"];
@@ -46,12 +57,7 @@ Driver::Driver() : library_(load_driver()) {
   };
   int device = 0;
   require(initialise(0));
-  if (chosen_turn > 0) {
-    Status (*get_count)(int* count) = library_["cuDeviceGetCount"];
-    int count = 0;
-    require(get_count(&count));
-    properties.number = chosen_turn % std::max(count, 1);
-  }
+  properties.number = number_at(chosen_turn);
   require(get_device(&device, properties.number));
   require(retain_context(&context, device));
 

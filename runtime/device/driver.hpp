@@ -30,6 +30,8 @@ class Driver {
   Status (*memory_info)(std::size_t* free, std::size_t* total) = library_["cuMemGetInfo_v2"];
   Status (*allocate)(void** memory, std::size_t bytes) = library_["cuMemAlloc_v2"];
   Status (*free)(void* memory) = library_["cuMemFree_v2"];
+  Status (*allocate_pinned)(void** memory, std::size_t bytes) = library_["cuMemAllocHost_v2"];
+  Status (*free_pinned)(void* memory) = library_["cuMemFreeHost"];
   Status (*upload)(void* to, const void* from, std::size_t bytes) = library_["cuMemcpyHtoD_v2"];
   Status (*download)(void* to, const void* from, std::size_t bytes) = library_["cuMemcpyDtoH_v2"];
   Status (*copy)(void* to, const void* from, std::size_t bytes) = library_["cuMemcpyDtoD_v2"];

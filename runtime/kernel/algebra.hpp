@@ -12,12 +12,24 @@ WEAKFORM_KERNEL double magnitude(double x) { return abs(x) >= 0 ? abs(x) : infin
 
 WEAKFORM_KERNEL double larger(double a, double b) { return a > b ? a : b; }
 
+/// A further factor, from numbers that earlier kernels have left on a device. What is null is one.
+struct Quotient {
+  const double *top = nullptr, *bottom = nullptr;
+
+  /// Over zero, it is zero.
+  [[nodiscard]] WEAKFORM_KERNEL double times(double factor) const {
+    if (top) factor *= *top;
+    return !bottom ? factor : *bottom == 0 ? 0 : factor / *bottom;
+  }
+};
+
 /// A multiple of a vector. With no vector, every entry is the factor.
 struct Term {
   double factor;
   const double* values;
+  Quotient also = {};
 
-  WEAKFORM_KERNEL double operator[](Offset k) const { return values ? factor * values[k] : factor; }
+  WEAKFORM_KERNEL double operator[](Offset k) const { return also.times(factor) * (values ? values[k] : 1); }
 };
 
 /// Sets each entry of a vector from the same entry of others, which may be that vector.
@@ -71,6 +83,8 @@ struct CopyEntries {
 /// Gives a number for each row of a matrix that is laid out as Matrix describes.
 struct EachRow {
   static constexpr const char* entry_point = "weakform_each_row";
+  /// How many of a device's threads share a row.
+  static constexpr int lanes = 8;
   enum class Formula : int {
     product,        // A x
     gross_product,  // |A| |x|
@@ -85,24 +99,30 @@ struct EachRow {
   const double* x;
   double* out;
 
-  WEAKFORM_KERNEL void operator()(Offset row) const {
-    const Offset block_row = block_rows == 1 ? row : row / block_rows;
-    const Offset first = row_starts[block_row], last = row_starts[block_row + 1];
-    const double* entry =
-        values + (first * block_rows + (row - block_row * block_rows) * (last - first)) * block_columns;
+  [[nodiscard]] WEAKFORM_KERNEL double join(double a, double b) const {
+    return formula == Formula::largest ? larger(a, b) : a + b;
+  }
+
+  /// Over a row's entries from number `from` on, `stride` apart.
+  [[nodiscard]] WEAKFORM_KERNEL double part(Offset row, int from, int stride) const {
+    const auto block_row = static_cast<Index>(row) / block_rows;
+    const Offset first = row_starts[block_row], blocks = row_starts[block_row + 1] - first;
+    const double* const entries =
+        values + (first * block_rows + (row - Offset{block_row} * block_rows) * blocks) * block_columns;
     double result = 0;
-    WEAKFORM_ROLLED for (Offset k = first; k < last; ++k) {
-      WEAKFORM_ROLLED for (int c = 0; c < block_columns; ++c, ++entry) {
-        if (formula == Formula::largest) {
-          result = larger(result, magnitude(*entry));
-        } else {
-          const double term = *entry * x[static_cast<Offset>(columns[k]) * block_columns + c];
-          result += formula == Formula::product ? term : magnitude(term);
-        }
+    WEAKFORM_ROLLED for (int e = from; e < blocks * block_columns; e += stride) {
+      if (formula == Formula::largest) {
+        result = larger(result, magnitude(entries[e]));
+      } else {
+        const int k = block_columns == 1 ? e : e / block_columns;
+        const double term = entries[e] * x[(Offset{columns[first + k]} - k) * block_columns + e];
+        result += formula == Formula::product ? term : magnitude(term);
       }
     }
-    out[row] = result;
+    return result;
   }
+
+  WEAKFORM_KERNEL void operator()(Offset row) const { out[row] = part(row, 0, 1); }
 };
 
 /// Makes one number of two vectors.

@@ -23,11 +23,6 @@ inline constexpr int longest_row_in_registers = 64;
 /// The shared memory in which a block keeps the factors of its cells.
 inline constexpr int shared_factor_bytes = 32 << 10;
 
-/// How many slices of rows of blocks a block of threads can give a thread for each scalar row.
-WEAKFORM_CONSTEXPR int slices_in_patch(int rows_in_block) {
-  return rows_in_block > 2 ? 1 : block_threads / slice_rows / rows_in_block;
-}
-
 /// Reads what no kernel writes. A device may then keep the value across writes to the tensor.
 template <class T>
 WEAKFORM_KERNEL T load(const T* address) {
@@ -75,8 +70,7 @@ struct Sides {
   bool operator==(const Sides&) const = default;
 };
 
-/// The cells or facets to visit, in order. In `rowwise`, and in `patch` on a device, an item is one row's
-/// visit to one of them.
+/// The cells or facets to visit, in order. In `rowwise`, an item is one row's visit to one of them.
 struct Items {
   Offset count;
   /// One cell for each item, or two for interior facets. Null means that item i is cell i.
@@ -105,19 +99,12 @@ struct Tensor {
   const Index* columns;
 };
 
-/// For `patch` on a device.
+struct DevicePatch;
+
+/// For a matrix in `patch` on a device, whose items are the members of its patches.
 struct Patches {
-  /// Where the rows of blocks of each patch start, and its members.
-  const Index* row_starts;
-  const Index* member_starts;
-  /// The cells or facets that touch each patch, one patch after another.
-  Items members;
-  /// For each place in each slice: its row of blocks, or -1.
-  const Index* rows;
-  /// For each visit: its member, or -1 for padding. Those of a row ascend.
-  const Index* member_of;
-  /// How many values a block's dynamic shared memory holds.
-  Offset shared_values;
+  const DevicePatch* patches;
+  const unsigned char* tables;
   /// Whether to store the sums, and not add them.
   bool overwrite;
 };
@@ -136,8 +123,12 @@ struct Storing {
 };
 
 struct Arguments {
+  /// So many coefficients travel with a launch, so that a product with another vector uploads nothing.
+  static constexpr int carried = 4;
+
   Operand coordinates;
-  const Operand* coefficients;
+  Operand coefficients[carried];
+  const Operand* more_coefficients;
   const double* constants;
   /// The factors of a matrix-free product, as [tile][factor][item of the tile]. The tiles are a plan's
   /// batches on the host, and runs of `slice_rows` items on a device.
@@ -148,7 +139,7 @@ struct Arguments {
   Patches patches;
 
   [[nodiscard]] WEAKFORM_KERNEL const Operand& operand(int k) const {
-    return k == 0 ? coordinates : coefficients[k - 1];
+    return k == 0 ? coordinates : k <= carried ? coefficients[k - 1] : more_coefficients[k - 1 - carried];
   }
 };
 

@@ -4,6 +4,7 @@
 #include <weakform/runtime/kernel/constrain.hpp>
 #include <weakform/runtime/kernel/device_algebra.hpp>
 #include <weakform/runtime/kernel/device_patch.hpp>
+#include <weakform/runtime/kernel/shared_factors.hpp>
 
 namespace weakform::kernel {
 
@@ -23,7 +24,7 @@ WEAKFORM_KERNEL void run_by_cell(const Arguments& arguments) {
   using E = Extents<Kernel>;
   using scalar = typename Kernel::scalar;
   const Items& items = arguments.items;
-  if constexpr (E::rows * E::columns <= 36) {
+  if constexpr (E::rows * E::columns <= largest_tensor_in_registers) {
     if (thread_number() < items.count) add_item<Kernel, DeviceAtomicAdd>(arguments, thread_number());
   } else {
     const Offset begin = static_cast<Offset>(blockIdx.x) * block_threads;
@@ -35,10 +36,7 @@ WEAKFORM_KERNEL void run_by_cell(const Arguments& arguments) {
         const int i = n / count;
         scalar entries[1][E::columns] = {};
         lot.compute_row(visit.item, visit, i, entries);
-        const GlobalRow row = global_row<Kernel>(arguments.tensor, visit.row(i / E::R), i % E::R);
-        visit.place_row(i, entries, row, i / E::R, [&](int k, scalar entry) {
-          if (entry != 0) atomicAdd(static_cast<scalar*>(arguments.tensor.values) + row.position + k, entry);
-        });
+        visit.template add_atomically<DeviceAtomicAdd>(i, entries[0]);
       }
     });
   }
@@ -80,8 +78,10 @@ template <class Kernel, Strategy How>
 WEAKFORM_KERNEL void device_loop(const Arguments& arguments) {
   if constexpr (Extents<Kernel>::rank == 0) {
     run_functional<Kernel>(arguments);
+  } else if constexpr (How == Strategy::patch && Extents<Kernel>::rank == 1) {
+    if (thread_number() < arguments.items.count) store_item_vector<Kernel>(arguments, thread_number());
   } else if constexpr (How == Strategy::patch) {
-    run_patch<Kernel>(arguments);
+    run_matrix_patch<Kernel>(arguments);
   } else if constexpr (How == Strategy::rowwise) {
     run_by_row<Kernel>(arguments);
   } else {
@@ -97,6 +97,12 @@ WEAKFORM_KERNEL void device_interpolation(const Arguments& arguments) {
 }  // namespace weakform::kernel
 
 #define WEAKFORM_ENTRY extern "C" __global__ void __launch_bounds__(weakform::kernel::block_threads)
+/// Has the host told how to plan for a kernel, and starts its entry point.
+#define WEAKFORM_PATCH_ENTRY(name, Kernel)                                 \
+  WEAKFORM_ENTRY name##_shape(weakform::kernel::DevicePatchShape* shape) { \
+    *shape = weakform::kernel::InDevicePatch<Kernel>::shape();             \
+  }                                                                        \
+  extern "C" __global__ void __launch_bounds__(weakform::kernel::InDevicePatch<Kernel>::threads) name
 
 // Every module holds these, so that an application that was compiled ahead of time needs no compiler for
 // them.

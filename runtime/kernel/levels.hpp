@@ -1,7 +1,7 @@
 // The steps of a multigrid cycle in single precision, one entry or row at a time.
 #pragma once
 
-#include <weakform/runtime/kernel/math.hpp>
+#include <weakform/runtime/kernel/algebra.hpp>
 
 namespace weakform::kernel {
 
@@ -63,34 +63,36 @@ struct ConvertEntries {
   const double* blocks = nullptr;
   const signed char* signs = nullptr;
   int block_size = 1;
+  Quotient also = {};
 
   /// With blocks, step k takes node k.
-  WEAKFORM_KERNEL void narrow(Offset k) const {
+  WEAKFORM_KERNEL void narrow(Offset k, double by) const {
     const int size = block_size;
     WEAKFORM_ROLLED for (int r = 0; r < size; ++r) {
       double sum = 0;
       WEAKFORM_ROLLED for (int c = 0; c <= r; ++c) sum +=
           blocks[(k * size + r) * size + c] * from_doubles[k * size + c];
-      to_floats[k * size + r] = static_cast<float>(factor * signs[k * size + r] * sum);
+      to_floats[k * size + r] = static_cast<float>(by * signs[k * size + r] * sum);
     }
   }
-  WEAKFORM_KERNEL void widen(Offset k) const {
+  WEAKFORM_KERNEL void widen(Offset k, double by) const {
     const int size = block_size;
     WEAKFORM_ROLLED for (int c = 0; c < size; ++c) {
       double sum = 0;
       WEAKFORM_ROLLED for (int r = c; r < size; ++r) sum +=
           blocks[(k * size + r) * size + c] * from_floats[k * size + r];
-      to_doubles[k * size + c] = factor * sum;
+      to_doubles[k * size + c] = by * sum;
     }
   }
 
   WEAKFORM_KERNEL void operator()(Offset k) const {
+    const double by = also.times(factor);
     if (blocks) {
-      to_floats ? narrow(k) : widen(k);
+      to_floats ? narrow(k, by) : widen(k, by);
     } else if (to_floats) {
-      to_floats[k] = static_cast<float>(factor * from_doubles[k]);
+      to_floats[k] = static_cast<float>(by * from_doubles[k]);
     } else {
-      to_doubles[k] = factor * from_floats[from_at ? from_at[k] : k];
+      to_doubles[k] = by * from_floats[from_at ? from_at[k] : k];
     }
   }
 };

@@ -5,7 +5,7 @@
 
 namespace weakform::kernel {
 
-/// Collects one row of a tensor, or with `Rows` > 1 a whole vector, in the thread's own memory.
+/// Collects one row of a tensor, or with `Rows` > 1 all of them, in the thread's own memory.
 template <class T, int Rows, int Columns>
 struct ThreadSink {
   static constexpr bool mirrors = false;
@@ -31,8 +31,8 @@ WEAKFORM_KERNEL GlobalRow global_row(const Tensor& tensor, Index block_row, int 
   return {(static_cast<Offset>(start) * E::R + r * length) * E::C, start, length};
 }
 
-/// An item as one thread sees it. A kernel gathers from it.
-template <class Kernel>
+/// An item as one thread sees it. A kernel gathers from it. `InPlace` says that it may write its operands.
+template <class Kernel, bool InPlace = false>
 struct Visit {
   using E = Extents<Kernel>;
   using scalar = typename Kernel::scalar;
@@ -59,7 +59,9 @@ struct Visit {
     WEAKFORM_UNROLL for (int k = 0; k < N; ++k) {
       WEAKFORM_UNROLL for (int c = 0; c < Copies; ++c) {
         const Offset slot = first_slot + (start + k * Copies + c) / layout.block_size;
-        dofs[c][k] = load(values + Offset{from.block(slot)} * layout.block_size + c % layout.block_size);
+        const scalar* const value =
+            values + Offset{from.block(slot)} * layout.block_size + c % layout.block_size;
+        dofs[c][k] = InPlace && K > 0 ? *value : load(value);
         if (layout.signs) dofs[c][k] *= load(from.signs + slot);
       }
     }
@@ -99,57 +101,84 @@ struct Visit {
     }
   }
 
-  /// Hands entry (i, j) to `add` with its place in its global row. `table_row` is the row of blocks that it
-  /// has in the item's table, which holds each offset of all items together, so that a warp reads it in one
-  /// piece.
-  template <class Add>
-  WEAKFORM_KERNEL void place(int i, int j, scalar value, const GlobalRow& row, int table_row, Add add) const {
-    const Tensor& tensor = arguments.tensor;
-    const Offset slot = tensor.trial.template slot<E::trial_width>(cells, j / E::C);
-    const Offset entry = (table_row * E::block_columns + j / E::C) * items.count + item;
-    int offset = 0;
-    if constexpr (E::rank == 2) {
-      offset = items.offset_bytes == 1 ? load(static_cast<const unsigned char*>(items.offsets) + entry)
-               : items.offset_bytes == 2
-                   ? load(static_cast<const unsigned short*>(items.offsets) + entry)
-                   : search(tensor.columns + row.start, row.length, tensor.trial.block(slot));
-    }
+  /// Turns an entry for the cell's own basis functions into that for the global ones.
+  WEAKFORM_KERNEL scalar with_signs(int i, int j, scalar value) const {
+    const Restriction& trial = arguments.tensor.trial;
     if constexpr (E::test_signs) value *= row_sign(i / E::R);
-    if constexpr (E::trial_signs) value *= load(tensor.trial.signs + slot);
-    add(offset * E::C + j % E::C, value);
+    if constexpr (E::trial_signs)
+      value *= load(trial.signs + trial.template slot<E::trial_width>(cells, j / E::C));
+    return value;
   }
 
-  template <class Add>
-  WEAKFORM_KERNEL void place_row(int i, const scalar (&entries)[1][E::columns], const GlobalRow& row,
-                                 int table_row, Add add) const {
-    if constexpr (E::columns <= longest_row_in_registers) {
-      WEAKFORM_UNROLL for (int j = 0; j < E::columns; ++j) place(i, j, entries[0][j], row, table_row, add);
+  /// Calls `use` with a function from an entry's column to its place in its global row. `table_row` is the
+  /// row of blocks that it has in the item's table, which holds each offset of all items together, so that a
+  /// warp reads it in one piece.
+  template <class Use>
+  WEAKFORM_KERNEL void with_places(const GlobalRow& row, int table_row, Use use) const {
+    const auto from = [&](const auto* table) {
+      const auto* const own = table + table_row * E::block_columns * items.count + item;
+      use([&](int j) { return load(own + j / E::C * items.count) * E::C + j % E::C; });
+    };
+    if constexpr (E::rank < 2) {
+      use([](int) { return 0; });
+    } else if (items.offset_bytes == 1) {
+      from(static_cast<const unsigned char*>(items.offsets));
+    } else if (items.offset_bytes == 2) {
+      from(static_cast<const unsigned short*>(items.offsets));
     } else {
-      WEAKFORM_ROLLED for (int j = 0; j < E::columns; ++j) place(i, j, entries[0][j], row, table_row, add);
+      const Tensor& tensor = arguments.tensor;
+      use([&](int j) {
+        const Index column = tensor.trial.block(tensor.trial.template slot<E::trial_width>(cells, j / E::C));
+        return search(tensor.columns + row.start, row.length, column) * E::C + j % E::C;
+      });
     }
   }
-};
 
-/// Adds each entry straight to the global tensor, with `AtomicAdd{}(address, value)`.
-template <class Kernel, class AtomicAdd>
-struct AtomicSink {
-  using E = Extents<Kernel>;
-  using scalar = typename Kernel::scalar;
-  static constexpr bool mirrors = false;
-  const Visit<Kernel>& visit;
+  /// Calls `add(place in the global row, value)` for each entry of scalar row i.
+  template <class Add>
+  WEAKFORM_KERNEL void place_row(int i, const scalar (&entries)[E::columns], const GlobalRow& row,
+                                 int table_row, Add add) const {
+    with_places(row, table_row, [&](auto place) {
+      if constexpr (E::columns <= longest_row_in_registers) {
+        WEAKFORM_UNROLL for (int j = 0; j < E::columns; ++j) add(place(j), with_signs(i, j, entries[j]));
+      } else {
+        WEAKFORM_ROLLED for (int j = 0; j < E::columns; ++j) add(place(j), with_signs(i, j, entries[j]));
+      }
+    });
+  }
 
-  WEAKFORM_KERNEL void operator()(int i, int j, scalar value) const {
-    const GlobalRow row = global_row<Kernel>(visit.arguments.tensor, visit.row(i / E::R), i % E::R);
-    scalar* const values = static_cast<scalar*>(visit.arguments.tensor.values) + row.position;
-    visit.place(i, j, value, row, i / E::R, [&](int k, scalar entry) { AtomicAdd{}(values + k, entry); });
+  /// Adds scalar row i to the global tensor, with `AtomicAdd{}(address, value)`.
+  template <class AtomicAdd>
+  WEAKFORM_KERNEL void add_atomically(int i, const scalar (&entries)[E::columns]) const {
+    const GlobalRow global = global_row<Kernel>(arguments.tensor, row(i / E::R), i % E::R);
+    scalar* const values = static_cast<scalar*>(arguments.tensor.values) + global.position;
+    place_row(i, entries, global, i / E::R, [&](int k, scalar entry) {
+      if (entry != 0) AtomicAdd{}(values + k, entry);
+    });
   }
 };
 
-/// `search` and `lookup`, for one item.
+/// A thread keeps a tensor of up to this many entries in registers.
+inline constexpr int largest_tensor_in_registers = 36;
+
+/// `search` and `lookup`, for one item. A larger tensor lies in the thread's own memory.
 template <class Kernel, class AtomicAdd>
 WEAKFORM_KERNEL void add_item(const Arguments& arguments, Offset item) {
+  using E = Extents<Kernel>;
+  using scalar = typename Kernel::scalar;
+  constexpr int at_once = E::rows * E::columns <= 1024 ? E::rows : 1;
   const Visit<Kernel> visit(arguments, item);
-  visit.compute({0, Extents<Kernel>::rows}, AtomicSink<Kernel, AtomicAdd>{visit});
+  WEAKFORM_ROLLED for (int first = 0; first < E::rows; first += at_once) {
+    scalar entries[at_once][E::columns] = {};
+    visit.compute({first, first + at_once}, ThreadSink<scalar, at_once, E::columns>{entries});
+    if constexpr (E::rows * E::columns <= largest_tensor_in_registers) {
+      WEAKFORM_UNROLL for (int i = 0; i < at_once; ++i)
+          visit.template add_atomically<AtomicAdd>(i, entries[i]);
+    } else {
+      WEAKFORM_ROLLED for (int i = 0; i < at_once; ++i)
+          visit.template add_atomically<AtomicAdd>(first + i, entries[i]);
+    }
+  }
 }
 
 /// `rowwise`, for scalar row r of a row of blocks, which nothing else writes. The items of a slice of rows
@@ -173,7 +202,7 @@ WEAKFORM_KERNEL void add_row(const Arguments& arguments, Index block_row, int r)
     WEAKFORM_ROLLED for (int pass = 0; pass < E::passes; pass += at_once) {
       scalar entries[1][E::columns] = {};
       visit.compute({i, i + 1}, ThreadSink<scalar, 1, E::columns>{entries}, {pass, pass + at_once});
-      visit.place_row(i, entries, row, 0, [&](int k, scalar entry) { values[k] += entry; });
+      visit.place_row(i, entries[0], row, 0, [&](int k, scalar entry) { values[k] += entry; });
     }
   }
 }
@@ -199,7 +228,8 @@ template <class Kernel>
 WEAKFORM_KERNEL void interpolate_on(const Arguments& arguments, Offset item) {
   constexpr int count = Kernel::signature.stores ? Extents<Kernel>::test_width : Extents<Kernel>::rows;
   double dofs[count][1] = {};
-  Visit<Kernel>(arguments, item).compute({0, count}, ThreadSink<double, count, 1>{dofs});
+  Visit<Kernel, !Kernel::signature.stores>(arguments, item)
+      .compute({0, count}, ThreadSink<double, count, 1>{dofs});
   if constexpr (Kernel::signature.stores) {
     arguments.storing.single ? store_factors<float>(arguments, item, dofs)
                              : store_factors<double>(arguments, item, dofs);

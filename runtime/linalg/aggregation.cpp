@@ -4,6 +4,7 @@
 
 #include <weakform/core/activity.hpp>
 #include <weakform/core/error.hpp>
+#include <weakform/runtime/linalg/dense_inverse.hpp>
 #include <weakform/runtime/linalg/gathered_levels.hpp>
 #include <weakform/runtime/linalg/levels/galerkin.hpp>
 #include <weakform/runtime/linalg/levels/scaled_matrix.hpp>
@@ -48,21 +49,30 @@ struct Coarsened {
 
 /// All its vectors are in its scaled unknowns.
 struct AggregationLevel {
-  Layout layout;
-  Floats b = layout.zeros(), x = layout.zeros(), spare = layout.zeros();
+  LevelSpace space;
+  Floats b = space.zeros(), x = space.zeros(), spare = space.zeros();
   bool is_last = true;
   /// Until the next level has been made from them.
   levels::Aggregates aggregates = {};
   /// The last level has either this or a matrix, and no transfer.
   std::unique_ptr<Preconditioner> solver = {};
+  Values load = Values(), answer = Values();
   std::optional<levels::ScaledMatrix> matrix = {};
   Chebyshev smoother = {};
   levels::ScaledTransfer transfer = {};
 
-  [[nodiscard]] Offset size() const { return layout.halo->total() * layout.block_size; }
+  [[nodiscard]] Offset size() const { return space.halo->total() * space.block_size; }
 
-  void solve_on_host() {
-    Values load(layout.owned_size(), {Executor(), layout.halo->ranks()}), answer = unset_like(load);
+  /// A device takes a small level of one process itself, which spares it a wait in each cycle.
+  void set_solver(std::unique_ptr<Preconditioner> on_host) {
+    const bool moves = space.executor.module() && !space.halo->ranks().distributed() && size() <= small_level;
+    solver =
+        moves ? std::make_unique<DenseInverse>(*on_host, static_cast<Index>(size())) : std::move(on_host);
+    load = Values(space.owned_size(), {moves ? space.executor : Executor(), space.halo->ranks()});
+    answer = unset_like(load);
+  }
+
+  void solve() {
     widen(1, b, load);
     solver->apply(load, answer);
     narrow(1, answer, x);
@@ -106,9 +116,9 @@ struct SmoothedAggregation::State {
       if (!has_stalled) return level;
     }
     if (level.size() <= largest_replicated) {
-      level.solver = std::make_unique<ReplicatedLU>(scaled_copy(A, scaling), free_pivot);
+      level.set_solver(std::make_unique<ReplicatedLU>(scaled_copy(A, scaling), free_pivot));
     } else if (A.halo->total() <= few_nodes * A.halo->ranks().size() && A.halo->ranks().distributed()) {
-      level.solver = std::make_unique<GatheredLevels>(scaled_copy(A, scaling), scaling.scaled(modes));
+      level.set_solver(std::make_unique<GatheredLevels>(scaled_copy(A, scaling), scaling.scaled(modes)));
     }
     return level;
   }
@@ -130,17 +140,17 @@ struct SmoothedAggregation::State {
   /// serves.
   void cycle(std::size_t depth) {
     AggregationLevel& level = levels[depth];
-    if (level.solver) return level.solve_on_host();
+    if (level.solver) return level.solve();
     const Chebyshev::Step step = level.matrix->step();
-    level.smoother.smooth_from_zero(step, level.layout, level.b, level.x, level.spare);
+    level.smoother.smooth_from_zero(step, level.space, level.b, level.x, level.spare);
     if (level.is_last) return level.smoother.smooth(step, level.b, level.x, level.spare);
     AggregationLevel& next = levels[depth + 1];
     for (int pass = 0; pass < corrections_at(depth); ++pass) {
       step(level.x, Blend::residual(level.b), level.spare);
-      level.layout.update_ghosts(level.spare);
+      level.space.update_ghosts(level.spare);
       level.transfer.restriction.multiply(level.spare, {}, next.b, executor);
       cycle(depth + 1);
-      next.layout.update_ghosts(next.x);
+      next.space.update_ghosts(next.x);
       level.transfer.prolongation.multiply(next.x, Blend::added(), level.x, executor);
       level.smoother.smooth(step, level.b, level.x, level.spare);
     }
@@ -166,7 +176,7 @@ SmoothedAggregation::~SmoothedAggregation() = default;
 
 void SmoothedAggregation::apply(In b, Out x) {
   AggregationLevel& finest = state_->levels.front();
-  const double size = state_->finest_scaling->narrow(b, finest.b);
+  const Number size = state_->finest_scaling->narrow(b, finest.b);
   state_->cycle(0);
   state_->finest_scaling->widen(size, finest.x, x);
 }

@@ -50,8 +50,8 @@ Spectrum estimate_spectrum(const std::function<void(In, Out)>& multiply, In like
     set(v, {1 / length, v});
     multiply(v, product);
     const double along = dot(v, product);
-    length =
-        std::sqrt(update_and_dot({{other, {{-length, other}, product, {-along, v}}}}, {{other, other}})[0]);
+    length = std::sqrt(
+        update_and_dot({{other, {{-length, other}, product, {-along, v}}}}, {{other, other}})[0].value());
     matrix.diagonal.push_back(along);
     matrix.beside.push_back(length);
   }
@@ -82,10 +82,10 @@ Chebyshev::Chebyshev(Smoothing smoothing, double largest, std::optional<Floats> 
 
 // Each step overwrites the iterate before the last, which `spare` holds.
 
-void Chebyshev::smooth_from_zero(const Step& step, const Layout& layout, const Floats& b, Floats& x,
+void Chebyshev::smooth_from_zero(const Step& step, const LevelSpace& space, const Floats& b, Floats& x,
                                  Floats& spare) const {
   const Floats* const weights = weights_ ? &*weights_ : nullptr;
-  blend(layout, {0, 0, factors_[0].gain, &b, weights}, nullptr, nullptr, x);
+  blend(space, {0, 0, factors_[0].gain, &b, weights}, nullptr, nullptr, x);
   for (std::size_t i = 1; i < factors_.size(); ++i) {
     const auto [momentum, gain] = factors_[i];
     step(x, {i == 1 ? 0 : -momentum, 1 + momentum, gain, &b, weights}, spare);

@@ -34,7 +34,7 @@ class Chebyshev {
   Chebyshev(Smoothing smoothing, double largest, std::optional<Floats> weights = {});
 
   /// Both leave the answer in `x`, and may exchange its array with `spare`. The first saves a product.
-  void smooth_from_zero(const Step& step, const Layout& layout, const Floats& b, Floats& x,
+  void smooth_from_zero(const Step& step, const LevelSpace& space, const Floats& b, Floats& x,
                         Floats& spare) const;
   void smooth(const Step& step, const Floats& b, Floats& x, Floats& spare) const;
 

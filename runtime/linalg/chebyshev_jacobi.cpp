@@ -6,12 +6,12 @@ namespace weakform::solver {
 
 struct ChebyshevJacobi::State {
   State(const levels::LevelMatrix& A, const Executor& executor)
-      : layout{A.halo, A.height, executor}, scaling(A, A.height), matrix(A, scaling, executor) {}
+      : space{A.halo, A.height, executor}, scaling(A, A.height), matrix(A, scaling, executor) {}
 
-  Layout layout;
+  LevelSpace space;
   levels::Scaling scaling;
   levels::ScaledMatrix matrix;
-  Floats b = layout.zeros(), x = layout.zeros(), spare = layout.zeros();
+  Floats b = space.zeros(), x = space.zeros(), spare = space.zeros();
   Chebyshev polynomial;
   double condition_number = 1;
 };
@@ -34,8 +34,8 @@ double ChebyshevJacobi::condition_number() const { return state_->condition_numb
 
 void ChebyshevJacobi::apply(In b, Out x) {
   State& s = *state_;
-  const double size = s.scaling.narrow(b, s.b);
-  s.polynomial.smooth_from_zero(s.matrix.step(), s.layout, s.b, s.x, s.spare);
+  const Number size = s.scaling.narrow(b, s.b);
+  s.polynomial.smooth_from_zero(s.matrix.step(), s.space, s.b, s.x, s.spare);
   s.scaling.widen(size, s.x, x);
 }
 

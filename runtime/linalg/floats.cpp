@@ -20,13 +20,13 @@ const float* floats_of(const Floats* x, Memory where) { return x ? x->read(where
 
 }  // namespace
 
-Floats Layout::zeros() const {
+Floats LevelSpace::zeros() const {
   Floats x(size());
   x.zero(executor.memory());
   return x;
 }
 
-void Layout::update_ghosts(Floats& x) const { weakform::update_ghosts(*halo, block_size, x, executor); }
+void LevelSpace::update_ghosts(Floats& x) const { weakform::update_ghosts(*halo, block_size, x, executor); }
 
 kernel::BlendEntries Blend::step(Offset count, const Floats* x, const Floats* product, Floats& out,
                                  Memory where) const {
@@ -58,31 +58,32 @@ void blend_run(const kernel::BlendEntries& step, Offset first, Offset count, con
   });
 }
 
-void blend(const Layout& layout, const Blend& how, const Floats* x, const Floats* product, Floats& out) {
-  const kernel::BlendEntries step = how.step(layout.owned_size(), x, product, out, layout.executor.memory());
-  if (layout.executor.module()) return layout.executor.for_each(step);
+void blend(const LevelSpace& space, const Blend& how, const Floats* x, const Floats* product, Floats& out) {
+  const kernel::BlendEntries step = how.step(space.owned_size(), x, product, out, space.executor.memory());
+  if (space.executor.module()) return space.executor.for_each(step);
   constexpr Offset share = 8 * float_run;
 #pragma omp parallel for schedule(static) if (step.count > 8 * share)
   for (Offset first = 0; first < step.count; first += share)
     blend_run(step, first, std::min(share, step.count - first), product ? step.product + first : nullptr);
 }
 
-void narrow(double factor, In from, Floats& to) {
+void narrow(Number factor, In from, Floats& to) {
   const Memory where = from.place().memory();
-  convert({std::ssize(from), factor, from.array().read(where).data(), to.overwrite(where).data(), nullptr,
-           nullptr},
-          from.place().executor);
+  convert(
+      {std::ssize(from), 1, from.array().read(where).data(), to.overwrite(where).data(), nullptr, nullptr},
+      factor, from.place().executor);
 }
 
-void widen(double factor, const Floats& from, Out to) {
+void widen(Number factor, const Floats& from, Out to) {
   const Memory where = to.place().memory();
-  convert(
-      {std::ssize(to), factor, nullptr, nullptr, from.read(where).data(), to.array().overwrite(where).data()},
-      to.place().executor);
+  convert({std::ssize(to), 1, nullptr, nullptr, from.read(where).data(), to.array().overwrite(where).data()},
+          factor, to.place().executor);
   to.array().publish();
 }
 
-void convert(const kernel::ConvertEntries& step, const Executor& executor) {
+void convert(kernel::ConvertEntries step, Number by, const Executor& executor) {
+  step.factor = by.factor();
+  step.also = by.rest();
   if (executor.module()) return executor.for_each(step);
   constexpr Offset share = 8 * float_run;
 #pragma omp parallel for schedule(static) if (step.count > 4 * share)

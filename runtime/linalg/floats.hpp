@@ -11,7 +11,7 @@ namespace weakform::solver {
 using Floats = Array<float>;
 
 /// How the vectors of one level are spread over the ranks, and where they are worked on.
-struct Layout {
+struct LevelSpace {
   /// Of the nodes.
   std::shared_ptr<const Halo> halo;
   int block_size = 1;
@@ -41,14 +41,14 @@ struct Blend {
 };
 
 /// Blends a product that has been taken already into the owned entries of `out`.
-void blend(const Layout& layout, const Blend& how, const Floats* x, const Floats* product, Floats& out);
+void blend(const LevelSpace& space, const Blend& how, const Floats* x, const Floats* product, Floats& out);
 /// On the host, for `count` entries from `first`. `product` starts at that entry.
 void blend_run(const kernel::BlendEntries& step, Offset first, Offset count, const float* product);
 
 /// to = factor from, for the owned entries.
-void narrow(double factor, In from, Floats& to);
-void widen(double factor, const Floats& from, Out to);
-/// Runs the step, in loops that are compiled for its usual cases.
-void convert(const kernel::ConvertEntries& step, const Executor& executor);
+void narrow(Number factor, In from, Floats& to);
+void widen(Number factor, const Floats& from, Out to);
+/// Runs the step, in loops that are compiled for its usual cases. It takes this factor for its own.
+void convert(kernel::ConvertEntries step, Number by, const Executor& executor);
 
 }  // namespace weakform::solver

@@ -5,7 +5,7 @@
 namespace weakform::solver {
 namespace {
 
-Layout layout_of(const FunctionSpace& space, const Place& place) {
+LevelSpace level_space_of(const FunctionSpace& space, const Place& place) {
   return {space.dofmap().halo, space.dofmap().block_size, place.executor};
 }
 
@@ -16,7 +16,7 @@ struct SmoothedLevel::State {
   SpaceTransfer transfer;
   std::shared_ptr<Preconditioner> below;
   Smoothing smoothing;
-  Layout fine, coarse;
+  LevelSpace fine, coarse;
   Floats b = fine.zeros(), x = fine.zeros(), spare = fine.zeros(), ax = fine.zeros();
   Floats coarse_floats = coarse.zeros();
   Values coarse_b = Values(coarse.owned_size(), coarse.place()), coarse_x = unset_like(coarse_b);
@@ -35,7 +35,8 @@ struct SmoothedLevel::State {
 
 SmoothedLevel::SmoothedLevel(Product product, SpaceTransfer transfer, std::shared_ptr<Preconditioner> below,
                              const Place& place, Smoothing smoothing) {
-  const Layout fine = layout_of(transfer.fine, place), coarse = layout_of(transfer.coarse, place);
+  const LevelSpace fine = level_space_of(transfer.fine, place),
+                   coarse = level_space_of(transfer.coarse, place);
   state_ = std::make_unique<State>(
       State{std::move(product), std::move(transfer), std::move(below), smoothing, fine, coarse});
 }
@@ -92,7 +93,7 @@ void SmoothedLevel::apply(In b, Out x) {
   const Executor& executor = s.fine.executor;
   const Chebyshev::Step step = std::bind_front(&State::step, &s);
   // Over this, b is at most the diagonal's root and x about its inverse, both far within a float's range.
-  const double most = largest(b, s.roots), size = most > 0 ? most : 1;
+  const Number size = largest_soon(b, s.roots);
   set(x, b);
   scatter(0.0, s.transfer.fixed_fine, x);
   narrow(1 / size, x, s.b);
@@ -108,7 +109,7 @@ void SmoothedLevel::apply(In b, Out x) {
   s.transfer.prolongation.multiply(s.coarse_floats, Blend::added(), s.x, executor);
 
   s.smoother.smooth(step, s.b, s.x, s.spare);
-  widen(size * s.scale, s.x, x);
+  widen(s.scale * size, s.x, x);
   copy_at(s.transfer.fixed_fine, b, x);
 }
 

@@ -28,7 +28,9 @@ void run(const Step& step, Out out) {
 
 const double* data_of(const Values* x, Memory where) { return x ? x->array().read(where).data() : nullptr; }
 const Index* data_of(const Positions* at, Memory where) { return at ? at->read(where).data() : nullptr; }
-kernel::Term data_of(Term term, Memory where) { return {term.factor, data_of(term.values, where)}; }
+kernel::Term data_of(Term term, Memory where) {
+  return {term.factor.factor(), data_of(term.values, where), term.factor.rest()};
+}
 
 // In these, what is read is fetched before what is overwritten, which may be the same array.
 
@@ -78,17 +80,25 @@ void carry(Term from, const Positions* from_at, const Values* weights, Out to, c
 
 void each_row(const Rows& A, EachRow::Formula formula, const Values* x, Out out) {
   const Memory where = out.place().memory();
-  run(EachRow{std::ssize(out), formula, A.block_rows, A.block_columns, data_of(&A.starts, where),
-              data_of(&A.columns, where), A.values.read(where).data(), data_of(x, where),
-              out.array().overwrite(where).data()},
-      out);
+  const EachRow step{std::ssize(out),
+                     formula,
+                     A.block_rows,
+                     A.block_columns,
+                     data_of(&A.starts, where),
+                     data_of(&A.columns, where),
+                     A.values.read(where).data(),
+                     data_of(x, where),
+                     out.array().overwrite(where).data()};
+  const device::Module* const module = out.place().executor.module();
+  if (!module) return run(step, out);
+  module->launch(EachRow::entry_point, grid_for(step.count * EachRow::lanes), step);
+  out.array().publish();
 }
 
-double reduce_on_device(const device::Module& module, Reduce step) {
+Number reduce_on_device(const device::Module& module, Reduce step) {
   thread_local Array<double> shares(reducing_blocks);
-  thread_local Array<double> result(1);
   const Offset blocks = std::clamp<Offset>(pieces_in(step.count), 1, reducing_blocks);
-  double* const total = result.overwrite(Memory::device).data();
+  const auto [result, total] = Number::on_its_way();
   step.shares = blocks == 1 ? total : shares.overwrite(Memory::device).data();
   module.launch("weakform_reduce", {static_cast<std::size_t>(blocks), kernel::block_threads}, step);
   if (blocks > 1) {
@@ -96,10 +106,10 @@ double reduce_on_device(const device::Module& module, Reduce step) {
     module.launch("weakform_reduce", grid_for(1),
                   Reduce{blocks, formula, {1, step.shares}, {1, nullptr}, total});
   }
-  return result.read()[0];
+  return result;
 }
 
-double reduce(Reduce::Formula formula, In x, Term y, const Positions* at = nullptr) {
+Number reduce_soon(Reduce::Formula formula, In x, Term y, const Positions* at = nullptr) {
   const auto& [executor, ranks] = x.place();
   const Memory where = x.place().memory();
   const Reduce step{at ? std::ssize(*at) : std::ssize(x),
@@ -108,9 +118,14 @@ double reduce(Reduce::Formula formula, In x, Term y, const Positions* at = nullp
                     data_of(y, where),
                     nullptr,
                     data_of(at, where)};
-  const double ours = executor.module() ? reduce_on_device(*executor.module(), step)
+  const Number ours = executor.module() ? reduce_on_device(*executor.module(), step)
                                         : sweep_on_host(step.count, {}, {&step, 1})[0];
-  return step.sums() ? ranks.sum(ours) : ranks.max(ours);
+  if (!ranks.distributed()) return ours;
+  return step.sums() ? ranks.sum(ours.value()) : ranks.max(ours.value());
+}
+
+double reduce(Reduce::Formula formula, In x, Term y, const Positions* at = nullptr) {
+  return reduce_soon(formula, x, y, at).value();
 }
 
 double safe_norm(In x, const Positions* at) {
@@ -165,6 +180,7 @@ void add_at(const Positions& at, In weights, Term from, Out to) { carry(from, &a
 double dot(In x, In y) { return reduce(Reduce::Formula::dot, x, y); }
 double gross_dot(In x, In y) { return reduce(Reduce::Formula::gross_dot, x, y); }
 double largest(In x, Term scale) { return reduce(Reduce::Formula::largest_ratio, x, scale); }
+Number largest_soon(In x, Term scale) { return reduce_soon(Reduce::Formula::largest_ratio, x, scale); }
 bool equal(In x, In y) { return reduce(Reduce::Formula::largest_difference, x, y) == 0; }
 
 double norm(In x) { return safe_norm(x, nullptr); }
@@ -173,7 +189,7 @@ double largest_at(const Positions& at, In x, Term scale) {
   return reduce(Reduce::Formula::largest_ratio, x, scale, &at);
 }
 
-std::vector<double> update_and_dot(const std::vector<Update>& updates, const std::vector<Dot>& pairs) {
+std::vector<Number> update_and_dot(const std::vector<Update>& updates, const std::vector<Dot>& pairs) {
   if (updates.empty() && pairs.empty()) return {};
   In any = updates.empty() ? pairs[0].x : updates[0].out;
   const auto& [executor, ranks] = any.place();
@@ -197,13 +213,22 @@ std::vector<double> update_and_dot(const std::vector<Update>& updates, const std
 
   std::vector<double> results;
   if (executor.module()) {
-    for (const Reduce& step : reductions) results.push_back(reduce_on_device(*executor.module(), step));
+    std::vector<Number> coming;
+    for (const Reduce& step : reductions) coming.push_back(reduce_on_device(*executor.module(), step));
+    if (!ranks.distributed()) return coming;
+    results = values_of(coming);
   } else {
     results = sweep_on_host(std::ssize(any), steps, reductions);
     for (const Update& update : updates) update.out.array().publish();
   }
   if (!pairs.empty()) ranks.reduce(results, Reduction::sum);
-  return results;
+  return {results.begin(), results.end()};
+}
+
+std::vector<double> values_of(std::span<const Number> numbers) {
+  std::vector<double> values;
+  for (const Number& number : numbers) values.push_back(number.value());
+  return values;
 }
 
 void multiply(const Rows& A, In x, Out y) { each_row(A, EachRow::Formula::product, &x, y); }
@@ -211,7 +236,7 @@ void multiply_magnitudes(const Rows& A, In x, Out y) { each_row(A, EachRow::Form
 void largest_in_rows(const Rows& A, Out sizes) { each_row(A, EachRow::Formula::largest, nullptr, sizes); }
 
 void project_out(std::span<const Values> basis, Out x) {
-  for (In direction : basis) add(-dot(direction, x), direction, x);
+  for (In direction : basis) set(x, x, {-1 * dots({{direction, x}})[0], direction});
 }
 
 std::vector<Values> orthonormalise(std::vector<Values> vectors) {

@@ -8,6 +8,7 @@
 
 #include <weakform/runtime/comm/ranks.hpp>
 #include <weakform/runtime/device/executor.hpp>
+#include <weakform/runtime/linalg/number.hpp>
 #include <weakform/runtime/space/function_space.hpp>
 
 namespace weakform::solver {
@@ -59,12 +60,12 @@ using Positions = Array<Index>;
 
 /// A multiple of a vector, or the same number in every entry.
 struct Term {
-  double factor;
+  Number factor;
   const Values* values = nullptr;
 
   Term(double number) : factor(number) {}
   Term(In x) : factor(1), values(&x) {}
-  Term(double factor, In x) : factor(factor), values(&x) {}
+  Term(Number factor, In x) : factor(factor), values(&x) {}
 };
 
 // What these set may be among what they read.
@@ -100,6 +101,8 @@ double dot(In x, In y);
 double gross_dot(In x, In y);
 /// The largest magnitude of x / scale. That of NaN is infinite, so that no comparison takes it for small.
 double largest(In x, Term scale = 1.0);
+/// The same without waiting for a device.
+Number largest_soon(In x, Term scale);
 /// The Euclidean norm, safe from overflow and underflow.
 double norm(In x);
 /// The same two over some of the entries, such as those of one field.
@@ -118,10 +121,12 @@ struct Dot {
   In x, y;
 };
 
-/// Makes the updates in turn and then takes the dots. The host does so in one pass over memory, and the ranks
-/// meet once. A step of CG is `update_and_dot({{x, {x, {a, p}}}, {r, {r, {-a, q}}}}, {{r, r}})`.
-std::vector<double> update_and_dot(const std::vector<Update>& updates, const std::vector<Dot>& pairs);
-inline std::vector<double> dots(const std::vector<Dot>& pairs) { return update_and_dot({}, pairs); }
+/// Makes the updates in turn and then takes the dots. The host does so in one pass over memory, the ranks
+/// meet once, and a device is not waited for. A step of CG is `update_and_dot({{x, {x, {a, p}}}, {r, {r, {-a,
+/// q}}}}, {{r, r}})`.
+std::vector<Number> update_and_dot(const std::vector<Update>& updates, const std::vector<Dot>& pairs);
+inline std::vector<Number> dots(const std::vector<Dot>& pairs) { return update_and_dot({}, pairs); }
+std::vector<double> values_of(std::span<const Number> numbers);
 inline void combine(Out out, std::vector<Term> terms) { update_and_dot({{out, std::move(terms)}}, {}); }
 
 /// A sparse matrix, laid out as Matrix describes.

@@ -90,21 +90,23 @@ struct Groups {
 int threads_at_hand();
 
 /// Puts each item below `num_items` in the groups `group_of(item, k)` for k below `groups_per_item`.
-/// The items of a group ascend.
-template <class GroupOf>
-Groups group_items(Index num_items, int groups_per_item, Index num_groups, GroupOf group_of) {
+/// The items of a group ascend. What is listed for each is `label_of(item, k)`.
+template <class GroupOf, class LabelOf>
+Groups group_items(Index num_items, int groups_per_item, Index num_groups, GroupOf group_of,
+                   LabelOf label_of) {
   // Each thread counts a run of the items in a tally of its own. All tallies are no larger than a few
   // results.
   const Offset total = Offset{num_items} * groups_per_item, width = num_groups + Offset{1};
   const Offset runs = total > worth_threads ? std::clamp<Offset>(4 * total / width, 1, threads_at_hand()) : 1;
   Unset<Index> tallies = filled<Index>(runs * width, 0);
   const auto each_member = [&](auto visit) {
-#pragma omp parallel for schedule(static) firstprivate(group_of, visit, groups_per_item) if (runs > 1)
+#pragma omp parallel for schedule(static) \
+    firstprivate(group_of, label_of, visit, groups_per_item) if (runs > 1)
     for (Offset run = 0; run < runs; ++run) {
       Index* const tally = &tallies[run * width];
       const auto last = static_cast<Index>(num_items * (run + 1) / runs);
       for (auto item = static_cast<Index>(num_items * run / runs); item < last; ++item)
-        for (int k = 0; k < groups_per_item; ++k) visit(tally[group_of(item, k)], item);
+        for (int k = 0; k < groups_per_item; ++k) visit(tally[group_of(item, k)], label_of(item, k));
     }
   };
   each_member([](Index& count, Index) { ++count; });
@@ -120,6 +122,11 @@ Groups group_items(Index num_items, int groups_per_item, Index num_groups, Group
   });
   each_member([items = groups.items.data()](Index& next, Index item) { items[next++] = item; });
   return groups;
+}
+
+template <class GroupOf>
+Groups group_items(Index num_items, int groups_per_item, Index num_groups, GroupOf group_of) {
+  return group_items(num_items, groups_per_item, num_groups, group_of, [](Index item, int) { return item; });
 }
 
 /// The lowest i below `count` for which `holds(i)`, or `count`.

@@ -11,6 +11,8 @@ struct FieldBlock {
   Positions at;
   std::vector<Preconditioning> parts;
   Values load, solution, more;
+  /// That of the block, once a load has shown it.
+  int sign = 0;
 
   FieldBlock(Positions dofs, std::vector<Preconditioning> inverses, const Place& place)
       : at(std::move(dofs)),
@@ -26,7 +28,9 @@ struct FieldBlock {
       part->apply(load, more);
       add(1, more, solution);
     }
-    scatter({positive && dot(load, solution) < 0 ? -1.0 : 1.0, solution}, at, x);
+    if (const double energy = positive && sign == 0 ? dot(load, solution) : 0; energy != 0)
+      sign = energy < 0 ? -1 : 1;
+    scatter({sign < 0 ? -1.0 : 1.0, solution}, at, x);
   }
 
  private:

@@ -7,6 +7,8 @@ namespace {
 
 /// How far the residual falls from one mark to the next.
 constexpr double mark_spacing = 0.125;
+/// A mark costs several sweeps, and on a device several waits. After the first, they start this near the end.
+constexpr double marking_reach = 1000;
 /// A Krylov method may rest for this long and then converge.
 constexpr int longest_plateau = 40;
 /// It speeds up as it goes, so a forecast must miss the limit by this factor.
@@ -23,7 +25,9 @@ bool Convergence::reached(double residual, const std::function<In()>& solution) 
   if (residual == 0) return true;
   if (estimates_error()) {
     const double spacing = expected_ ? mark_spacing : std::max(mark_spacing, goal_.least_reduction);
-    if (best_.size() > 1 && residual <= spacing * marked_residual_) mark(residual, solution());
+    const bool is_due =
+        residual <= spacing * marked_residual_ && (!expected_ || residual <= marking_reach * target());
+    if (best_.size() > 1 && is_due) mark(residual, solution());
     if (expected_ && residual <= target()) return true;
   } else if (residual <= target()) {
     return true;

@@ -52,7 +52,7 @@ bool Guesses::predict(const SystemMatrix& system, bool definite, In b, Out x) {
 Guesses::Coordinates Guesses::components_of(In product) const {
   std::vector<Dot> pairs;
   for (In test : definite_ ? basis_ : tests_) pairs.push_back({test, product});
-  Coordinates components = pairs.empty() ? Coordinates() : dots(pairs);
+  Coordinates components = pairs.empty() ? Coordinates() : values_of(dots(pairs));
   for (double& component : components) component *= sign_;
   return components;
 }

@@ -56,13 +56,12 @@ std::vector<double> orthogonalise(std::span<const Values> basis, Out w) {
   std::vector<double> column(basis.size() + 1);
   // A second pass is needed only if the first cancelled most of the vector.
   for (int pass = 0; pass < 2; ++pass) {
-    const std::vector<double> parts = dots(pairs);
+    const std::vector<Number> coming = dots(pairs);
     std::vector<Term> terms{w};
-    for (std::size_t k = 0; k < basis.size(); ++k) {
-      terms.emplace_back(-parts[k], basis[k]);
-      column[k] += parts[k];
-    }
-    const double rest = update_and_dot({{w, std::move(terms)}}, {{w, w}})[0];
+    for (std::size_t k = 0; k < basis.size(); ++k) terms.emplace_back(-1 * coming[k], basis[k]);
+    const double rest = update_and_dot({{w, std::move(terms)}}, {{w, w}})[0].value();
+    const std::vector<double> parts = values_of(coming);
+    std::ranges::transform(parts, column, column.begin(), std::plus());
     column.back() = std::sqrt(rest);
     if (rest > 1e-3 * std::inner_product(parts.begin(), parts.end(), parts.begin(), 0.0)) break;
   }
@@ -78,14 +77,16 @@ void conjugate_gradients(const LinearOperator& A, Preconditioner& M, Out r, Out 
   Values z = scratch.unset(), direction = scratch.of(0.0), product = scratch.of(0.0);
   for (double curvature = 0;;) {
     M.apply(r, z);
-    set(direction, z, {curvature == 0 ? 0 : -dot(z, product) / curvature, direction});
+    set(direction, z, {curvature == 0 ? 0 : dots({{z, product}})[0] / -curvature, direction});
     A.multiply(direction, product);
-    const std::vector<double> sums = dots({{direction, product}, {direction, r}});
-    if (sums[0] == 0 || !(sums[1] / sums[0] > 0) || sums[0] * std::exchange(curvature, sums[0]) < 0)
-      test.fail("because the matrix is not definite");
-    const double length = sums[1] / curvature;
+    const std::vector<Number> coming = dots({{direction, product}, {direction, r}});
+    const Number step = coming[1] / coming[0];
     const double squares =
-        update_and_dot({{x, {x, {length, direction}}}, {r, {r, {-length, product}}}}, {{r, r}})[0];
+        update_and_dot({{x, {x, {step, direction}}}, {r, {r, {-1 * step, product}}}}, {{r, r}})[0].value();
+    const std::vector<double> sums = values_of(coming);
+    const double length = step.value();
+    if (!(length > 0) || sums[0] * std::exchange(curvature, sums[0]) < 0)
+      test.fail("because the matrix is not definite");
     test.count_iteration();
     // The energy of a step follows the error far better than the residual does.
     const bool by_energy = test.estimates_error() && squares > 0;
@@ -110,13 +111,13 @@ void minres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergenc
   Givens last, before;
   while (!test.reached(unit * std::abs(residual), [&]() -> In { return x; })) {
     A.multiply(z, product);
-    double diagonal = dot(product, z) / (size * size);
-    combine(v_before, {{-size / size_before, v_before}, {1 / size, product}, {-diagonal / size, v}});
+    const Number along = dots({{product, z}})[0] / (size * size);
+    combine(v_before, {{-size / size_before, v_before}, {1 / size, product}, {-1 / size * along, v}});
     std::swap(v, v_before);
     M.apply(v, z_next);
     const double size_next = length_of(z_next);
 
-    double far = 0, near = size;
+    double far = 0, near = size, diagonal = along.value();
     before.apply(far, near);
     last.apply(near, diagonal);
     const double pivot = std::hypot(diagonal, size_next);
@@ -142,13 +143,14 @@ void bicgstab(const LinearOperator& A, Preconditioner& M, Out r, Out x, Converge
     M.apply(direction, z);
     A.multiply(z, product);
     const double length = overlap / dot(shadow, product);
-    squares = update_and_dot({{x, {x, {length, z}}}, {r, {r, {-length, product}}}}, {{r, r}})[0];
+    squares = update_and_dot({{x, {x, {length, z}}}, {r, {r, {-length, product}}}}, {{r, r}})[0].value();
     if (squares == 0) continue;
     M.apply(r, z);
     A.multiply(z, second);
-    std::vector<double> sums = dots({{second, r}, {second, second}});
+    std::vector<double> sums = values_of(dots({{second, r}, {second, second}}));
     const double weight = sums[0] / sums[1];
-    sums = update_and_dot({{x, {x, {weight, z}}}, {r, {r, {-weight, second}}}}, {{r, r}, {shadow, r}});
+    sums = values_of(
+        update_and_dot({{x, {x, {weight, z}}}, {r, {r, {-weight, second}}}}, {{r, r}, {shadow, r}}));
     squares = sums[0];
     const double memory = length / weight * sums[1] / std::exchange(overlap, sums[1]);
     combine(direction, {{memory, direction}, r, {-memory * weight, product}});
@@ -160,7 +162,7 @@ void gmres(const LinearOperator& A, Preconditioner& M, Out r, Out x, Convergence
   std::vector<Values> basis, directions;
   Values step = scratch.unset(), sum = scratch.unset();
   const auto vector_at = [&](std::vector<Values>& vectors, std::size_t k) -> Out {
-    return k < vectors.size() ? vectors[k] : vectors.emplace_back(unset_like(r));
+    return k < vectors.size() ? vectors[k] : vectors.emplace_back(scratch.unset());
   };
   if (test.reached(norm(r), [&]() -> In { return x; })) return;
   for (bool done = false; !done;) {

@@ -76,11 +76,11 @@ class LinearSolver::State {
   }
 
   [[nodiscard]] Values quadrature_error() const {
-    const auto values_of = [&](const CompiledForm& form) {
+    const auto vector_of = [&](const CompiledForm& form) {
       return Values(load_.space(), assemble_vector(form, assembly_).values(), system().place());
     };
-    Values difference = values_of(finer_load_ ? finer_load_() : load_form_);
-    add(-1, values_of(load_form_), difference);
+    Values difference = vector_of(finer_load_ ? finer_load_() : load_form_);
+    add(-1, vector_of(load_form_), difference);
     return difference;
   }
 

@@ -5,7 +5,7 @@
 namespace weakform::solver {
 namespace {
 
-std::vector<Values> values_of(const std::vector<Function>& functions, const FunctionSpace& space,
+std::vector<Values> copies_of(const std::vector<Function>& functions, const FunctionSpace& space,
                               const Place& place) {
   std::vector<Values> vectors;
   for (const Function& function : functions) {
@@ -52,7 +52,7 @@ NullSpace::NullSpace(std::vector<Values> vectors, Place place, bool exact)
       exact_(exact) {}
 
 NullSpace::NullSpace(const FunctionSpace& space, const std::vector<Function>& functions, const Place& place)
-    : NullSpace(values_of(functions, space, place), place, true) {
+    : NullSpace(copies_of(functions, space, place), place, true) {
   if (basis_.size() < functions.size())
     throw FormError("the functions in `nullspace` are not independent: their span has dimension ",
                     basis_.size(), ", not ", functions.size(),

@@ -28,7 +28,7 @@ double slowest_fall(const Sizes& now, const Sizes& before) {
 SolveReport Refinement::solve(In b, Out x) {
   const double tolerance = rtol_.value_or(default_accuracy);
   if (methods_.has_tolerance() && !methods_.is_direct()) {
-    const SolveReport first = by_residual(b, x);
+    SolveReport first = by_residual(b, x);
     // At a high contrast, so small a residual can still hide an error of any size.
     const double reduction = methods_.options().number("ksp_rtol", 0);
     const bool blind = methods_.gauge().depth() < std::min(reduction, 1e-5);

@@ -6,18 +6,25 @@
 namespace weakform {
 namespace {
 
-void pack_on_device(const Executor& executor, const Array<double>& values, const Array<Index>& places,
-                    std::span<double> outgoing) {
+/// Runs the step that `pack` makes for a place on the device, and fetches what it has put there.
+template <class Pack>
+void fetch_packed(const Executor& executor, std::span<double> outgoing, Pack pack) {
   if (outgoing.empty()) return;
-  Array<double> packed(outgoing, Memory::host);
-  const kernel::CopyEntries copy{std::ssize(outgoing),
-                                 {1, values.read(Memory::device).data()},
-                                 places.read(Memory::device).data(),
-                                 nullptr,
-                                 packed.overwrite(Memory::device).data(),
-                                 nullptr};
-  executor.for_each(copy);
-  static_cast<void>(packed.read());
+  const auto [host, device] = device::staging(outgoing.size_bytes());
+  executor.for_each(pack(static_cast<double*>(device.data())));
+  device.download(host, outgoing.size_bytes());
+  std::copy_n(static_cast<const double*>(host), outgoing.size(), outgoing.begin());
+}
+
+/// Those for a device go through pinned memory.
+template <class T>
+void set_ghosts(Array<T>& values, std::span<const double> incoming, const Executor& executor) {
+  thread_local std::vector<T> for_host;
+  if (!executor.module()) for_host.resize(incoming.size());
+  T* const tail =
+      executor.module() ? static_cast<T*>(device::staging(incoming.size_bytes()).host) : for_host.data();
+  std::ranges::copy(incoming, tail);
+  values.set_tail({tail, incoming.size()});
 }
 
 }  // namespace
@@ -26,7 +33,11 @@ void GhostUpdate::start(const Halo& halo, int width, const Array<double>& values
   const auto is_it = [&](const auto& started) { return started.first.shares_with(values); };
   if (!halo.ranks().distributed() || std::ranges::any_of(under_way_, is_it)) return;
   const auto pack = [&](std::span<double> outgoing) {
-    pack_on_device(executor_, values, halo.shared_values(width), outgoing);
+    const double* const from = values.read(Memory::device).data();
+    const Index* const places = halo.shared_values(width).read(Memory::device).data();
+    fetch_packed(executor_, outgoing, [&](double* to) {
+      return kernel::CopyEntries{std::ssize(outgoing), {1, from}, places, nullptr, to, nullptr};
+    });
   };
   under_way_.emplace_back(values, executor_.module() && values.is_current_on_device()
                                       ? halo.start(width, pack)
@@ -34,7 +45,7 @@ void GhostUpdate::start(const Halo& halo, int width, const Array<double>& values
 }
 
 void GhostUpdate::finish() {
-  for (auto& [values, transfer] : under_way_) values.set_tail(transfer.finish());
+  for (auto& [values, transfer] : under_way_) set_ghosts(values, transfer.finish(), executor_);
   under_way_.clear();
 }
 
@@ -50,15 +61,18 @@ void update_ghosts(const Halo& halo, int width, Array<float>& values, const Exec
   const Executor packer = values.is_current_on_device() ? executor.for_any_step() : Executor();
   const Memory where = packer.memory();
   Halo::Transfer transfer = halo.start(width, [&](std::span<double> outgoing) {
-    if (outgoing.empty()) return;
-    Array<double> packed(outgoing, Memory::host);
-    packer.for_each(kernel::ConvertEntries{std::ssize(outgoing), 1, nullptr, nullptr,
-                                           values.read(where).data(), packed.overwrite(where).data(),
-                                           halo.shared_values(width).read(where).data()});
-    static_cast<void>(packed.read());
+    const auto pack = [&](double* to) {
+      return kernel::ConvertEntries{std::ssize(outgoing),
+                                    1,
+                                    nullptr,
+                                    nullptr,
+                                    values.read(where).data(),
+                                    to,
+                                    halo.shared_values(width).read(where).data()};
+    };
+    packer.module() ? fetch_packed(packer, outgoing, pack) : packer.for_each(pack(outgoing.data()));
   });
-  const auto incoming = transfer.finish();
-  values.set_tail(std::vector<float>(incoming.begin(), incoming.end()));
+  set_ghosts(values, transfer.finish(), packer);
 }
 
 }  // namespace weakform

@@ -68,7 +68,7 @@ template <class CellOf, class Wanted>
 InterpolationPlan plan_from_cells(const FunctionSpace& space, Index count, CellOf cell_of, Wanted wanted) {
   std::vector<int> all(space.element().num_dofs());
   std::iota(all.begin(), all.end(), 0);
-  return plan_from(space, count, [&](Index i) { return Offer{{cell_of(i)}, all}; }, wanted, false);
+  return plan_from(space, count, [&](Index i) { return Offer{{cell_of(i)}, all}; }, std::move(wanted), false);
 }
 
 }  // namespace

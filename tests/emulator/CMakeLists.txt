@@ -15,7 +15,7 @@ set_property(SOURCE translate.cpp PROPERTY COMPILE_DEFINITIONS HOST_COMPILER="${
 weakform_embed_headers(emulator_common dialect_headers
   ${CMAKE_CURRENT_SOURCE_DIR}/dialect.hpp ${CMAKE_CURRENT_SOURCE_DIR}/abi.hpp)
 
-add_executable(emulated_gpu gpu/main.cpp gpu/memory.cpp gpu/launch.cpp)
+add_executable(emulated_gpu gpu/main.cpp gpu/memory.cpp gpu/launch.cpp gpu/writes.cpp)
 target_link_libraries(emulated_gpu PRIVATE emulator_common)
 set_target_properties(emulated_gpu PROPERTIES ENABLE_EXPORTS ON)
 

@@ -15,7 +15,7 @@ struct Kernel {
   unsigned max_threads;
 };
 
-inline constexpr unsigned max_threads_per_block = 1024;
+inline constexpr unsigned max_threads_per_block = 1024, warp_threads = 32;
 
 }  // namespace emulator
 
@@ -25,6 +25,8 @@ extern emulator::Dimensions threadIdx, blockIdx, blockDim, gridDim;
 extern unsigned char emulator_dynamic_shared[];
 extern unsigned long long emulator_atomics;
 void emulator_barrier(int line);
+void emulator_warp_barrier();
+void emulator_read_only(const void* address);
 }
 #pragma GCC visibility pop
 

@@ -42,11 +42,12 @@ EMULATOR_OVERLOADS(double)
 
 template <class T>
 T __ldg(const T* address) {
+  emulator_read_only(address);
   return *address;
 }
 
 template <class T>
-T atomicAdd(T* address, decltype(T{}) value) {
+__attribute__((no_sanitize("kernel-address"), noinline)) T atomicAdd(T* address, decltype(T{}) value) {
   ++emulator_atomics;
   const T old = *address;
   *address += value;
@@ -54,6 +55,7 @@ T atomicAdd(T* address, decltype(T{}) value) {
 }
 
 inline void __syncthreads(int line = __builtin_LINE()) { emulator_barrier(line); }
+inline void __syncwarp() { emulator_warp_barrier(); }
 
 namespace emulator {
 

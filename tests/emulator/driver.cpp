@@ -9,6 +9,8 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <sstream>
+#include <vector>
 
 #include "image.hpp"
 #include "protocol.hpp"
@@ -17,9 +19,6 @@ namespace emulator {
 namespace {
 
 using Address = std::uint64_t;
-
-/// Far from where Linux puts anything, so that these addresses fault on the host.
-constexpr Address first_address = Address{1} << 45;
 
 struct Function : Found {
   unsigned shared_bytes_allowed = default_shared_bytes;
@@ -41,6 +40,11 @@ struct Driver {
   std::list<Module> modules;
   Address next_address = first_address;
   Counters counters{};
+  std::map<const char*, std::vector<char>> pinned;
+  /// The ordinals of the visible devices, and the contexts of all.
+  std::vector<int> visible;
+  std::array<char, devices> contexts{};
+  void* context_in_use = nullptr;
 
   Result send(const Command& command, const void* payload = nullptr) {
     if (!send_all(socket, &command, sizeof command) ||
@@ -64,6 +68,20 @@ struct Driver {
     return after != buffers.begin() && start + bytes <= std::prev(after)->first + std::prev(after)->second;
   }
 
+  void count_copy(const void* host, std::size_t bytes, std::uint64_t& total) {
+    const auto* const first = static_cast<const char*>(host);
+    const auto after = pinned.upper_bound(first);
+    if (after != pinned.begin() && first < std::prev(after)->first + std::prev(after)->second.size())
+      counters.pinned_bytes += bytes;
+    total += bytes;
+    ++counters.waits;
+  }
+
+  void count_allocation() {
+    ++counters.allocations;
+    ++counters.waits;
+  }
+
   bool on_host(const void* pointer) const {
     const auto address = reinterpret_cast<Address>(pointer);
     return pointer && (address < first_address || address >= next_address);
@@ -82,6 +100,16 @@ Result in_context(Call call) {
   const std::scoped_lock lock(driver.mutex);
   if (driver.state != success) return driver.state;
   return contexts_pushed > 0 ? call() : invalid_context;
+}
+
+/// As in CUDA, the list ends at the first entry that names no device.
+std::vector<int> visible_devices() {
+  const char* const setting = std::getenv("CUDA_VISIBLE_DEVICES");
+  std::istringstream list(setting ? setting : "0,1");
+  std::vector<int> visible;
+  for (int device = 0; list >> device && device >= 0 && device < devices; list.ignore())
+    visible.push_back(device);
+  return visible;
 }
 
 Result start_gpu() {
@@ -135,16 +163,20 @@ Result cuGetErrorString(Result result, const char** text) {
 }
 
 Result cuInit(unsigned /*flags*/) {
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (visible && visible[0] != '0') return no_device;
   const std::scoped_lock lock(driver.mutex);
-  if (driver.process == 0) driver.state = start_gpu();
+  if (driver.process != 0) return driver.state;
+  driver.visible = visible_devices();
+  if (driver.visible.empty()) return no_device;
+  driver.state = start_gpu();
   return driver.state;
 }
 
 Result cuDriverGetVersion(int* version) { return give(version, 13000); }
-Result cuDeviceGetCount(int* count) { return give(count, 1); }
-Result cuDeviceGet(int* device, int ordinal) { return ordinal == 0 ? give(device, 0) : invalid_device; }
+Result cuDeviceGetCount(int* count) { return give(count, static_cast<int>(driver.visible.size())); }
+Result cuDeviceGet(int* device, int ordinal) {
+  return ordinal >= 0 && ordinal < std::ssize(driver.visible) ? give(device, driver.visible[ordinal])
+                                                              : invalid_device;
+}
 Result cuDeviceTotalMem_v2(std::size_t* bytes, int /*device*/) { return give(bytes, memory_bytes); }
 
 Result cuDeviceGetName(char* name, int capacity, int /*device*/) {
@@ -162,21 +194,30 @@ Result cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
   }
 }
 
-Result cuDevicePrimaryCtxRetain(void** context, int /*device*/) { return give(context, &driver); }
+Result cuDevicePrimaryCtxRetain(void** context, int device) {
+  char* const own = &driver.contexts.at(device);
+  if (driver.context_in_use && driver.context_in_use != own) return not_supported;
+  driver.context_in_use = own;
+  driver.counters.device = device;
+  return give(context, own);
+}
 
 Result cuCtxPushCurrent_v2(void* context) {
   if (driver.state == deinitialized) return deinitialized;
-  return context == &driver ? give(&contexts_pushed, contexts_pushed + 1) : invalid_context;
+  return context == driver.context_in_use ? give(&contexts_pushed, contexts_pushed + 1) : invalid_context;
 }
 
 Result cuCtxPopCurrent_v2(void** context) {
   if (contexts_pushed == 0) return invalid_context;
   --contexts_pushed;
-  return give(context, &driver);
+  return give(context, driver.context_in_use);
 }
 
 Result cuCtxSynchronize() {
-  return in_context([] { return driver.synchronize(); });
+  return in_context([] {
+    ++driver.counters.waits;
+    return driver.synchronize();
+  });
 }
 
 Result cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
@@ -194,6 +235,7 @@ Result cuMemAlloc_v2(Address* address, std::size_t bytes) {
     *address = driver.next_address - bytes;
     driver.buffers[*address] = bytes;
     driver.counters.bytes_allocated += bytes;
+    driver.count_allocation();
     return driver.send({.operation = Operation::allocate, .target = *address, .bytes = bytes});
   });
 }
@@ -203,14 +245,32 @@ Result cuMemFree_v2(Address address) {
     const auto buffer = driver.buffers.extract(address);
     if (!buffer) return invalid_value;
     driver.counters.bytes_allocated -= buffer.mapped();
+    driver.count_allocation();
     return driver.send({.operation = Operation::free, .target = address});
+  });
+}
+
+Result cuMemAllocHost_v2(void** memory, std::size_t bytes) {
+  return in_context([&] {
+    std::vector<char> room(bytes);
+    char* const first = room.data();
+    driver.pinned[first] = std::move(room);
+    driver.count_allocation();
+    return give(memory, first);
+  });
+}
+
+Result cuMemFreeHost(void* memory) {
+  return in_context([&] {
+    driver.count_allocation();
+    return driver.pinned.erase(static_cast<char*>(memory)) == 1 ? success : invalid_value;
   });
 }
 
 Result cuMemcpyHtoD_v2(Address to, const void* from, std::size_t bytes) {
   return in_context([&] {
     if (!driver.on_device(to, bytes) || !driver.on_host(from)) return invalid_value;
-    driver.counters.bytes_to_device += bytes;
+    driver.count_copy(from, bytes, driver.counters.bytes_to_device);
     return driver.send({.operation = Operation::upload, .target = to, .bytes = bytes}, from);
   });
 }
@@ -218,7 +278,7 @@ Result cuMemcpyHtoD_v2(Address to, const void* from, std::size_t bytes) {
 Result cuMemcpyDtoH_v2(void* to, Address from, std::size_t bytes) {
   return in_context([&] {
     if (!driver.on_host(to) || !driver.on_device(from, bytes)) return invalid_value;
-    driver.counters.bytes_to_host += bytes;
+    driver.count_copy(to, bytes, driver.counters.bytes_to_host);
     return driver.ask({.operation = Operation::download, .source = from, .bytes = bytes}, nullptr, to, bytes);
   });
 }

@@ -10,7 +10,12 @@
 
 namespace emulator {
 
-/// The GPU is an H100 with less memory.
+/// A buffer lies above this, far from where Linux puts anything, so that its address faults on the host.
+inline constexpr std::uint64_t first_address = std::uint64_t{1} << 45;
+inline bool is_device_address(std::uint64_t address) { return address / first_address == 1; }
+
+/// There are two GPUs, of which a process can use one. Each is an H100 with less memory.
+inline constexpr int devices = 2;
 inline constexpr int architecture = 90;
 inline constexpr int multiprocessors = 132;
 inline constexpr std::size_t memory_bytes = std::size_t{16} << 30;
@@ -56,6 +61,13 @@ struct Found {
 /// What a test can ask of libcuda.so.1, through `void emulator_counters(Counters*)`.
 struct Counters {
   std::uint64_t bytes_to_device, bytes_to_host, bytes_allocated, launches, atomics;
+  /// Calls that allocate or free; and calls that wait for the GPU, as those do, and copies to or from the
+  /// host.
+  std::uint64_t allocations, waits;
+  /// Of those copied to or from the host.
+  std::uint64_t pinned_bytes;
+  /// The one whose context this process uses.
+  std::uint64_t device;
 };
 
 /// These two give false once the other side has gone.

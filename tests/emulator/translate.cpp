@@ -16,6 +16,11 @@ namespace {
 using namespace weakform::jit;
 using weakform::concat;
 
+/// These make a module call gpu/writes.cpp before each store, and at a misaligned access.
+constexpr std::string_view watch_accesses =
+    "-fsanitize=kernel-address,alignment -fno-sanitize-recover=alignment --param=asan-instrument-reads=0 "
+    "--param=asan-instrumentation-with-call-threshold=0 --param=asan-stack=0 --param=asan-globals=0";
+
 /// Replaces each stretch from `opening` up to the next of the characters `closers`.
 template <class Rewrite>
 std::string rewrite_each(const std::string& text, std::string_view opening, const char* closers,
@@ -85,7 +90,8 @@ Translation translate(const std::filesystem::path& source, int architecture,
   write_file(work / "exports", "{ local: _Z*; };");
   if (const auto errors =
           run_compiler("-Og -pipe -fPIC -fno-semantic-interposition -fno-exceptions -fno-math-errno "
-                       "-ftrivial-auto-var-init=pattern -shared -nostdlib",
+                       "-ftrivial-auto-var-init=pattern -shared -nostdlib " +
+                           std::string(watch_accesses),
                        {work / "module.ii", "-o", work / "module.so", "-Xlinker",
                         "--version-script=" + (work / "exports").string(), "-lm", "-lc", "-lgcc"})) {
     return {"", *errors};

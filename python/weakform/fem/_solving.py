@@ -48,8 +48,9 @@ def _option_text(name: str, value: object) -> str:
     if not isinstance(value, str | int | float | np.number):
         raise wrong(f"the option {name!r}", "a string, a number, a truth value or None", value, BackendError)
     # PETSc refuses 10000.0 where it wants a count.
-    is_count = isinstance(value, float | np.floating) and abs(value) < 2**31 and value == int(value)
-    return str(int(value) if is_count else value)
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 2**31:
+        return str(int(value))
+    return str(value)
 
 
 def solver_options(
@@ -184,8 +185,8 @@ def solve(
     J: the Jacobian of F; by default, `derivative(F, u)`.
     nullspace: functions that the matrix maps to zero. The solution is orthogonal to them in L2.
     matrix_free: never store the matrix, whatever its size and even if iteration fails.
-    rtol: the error allowed in each field, relative to its size. Without it, that is 1e-10, or up to 1e-4 where
-        double precision allows no better.
+    rtol: the error allowed in each field, relative to its size. Without it, that is 1e-10, or up to 1e-4
+        where double precision allows no better.
     balance: remove the part of the load that `nullspace` leaves without a solution, however large.
     """
     settings: dict[str, Any] = {

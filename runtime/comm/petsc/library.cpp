@@ -9,6 +9,8 @@
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/comm/exit.hpp>
 #include <weakform/runtime/comm/fork.hpp>
+#include <weakform/runtime/comm/launcher.hpp>
+#include <weakform/runtime/device/device.hpp>
 
 namespace weakform::petsc {
 namespace {
@@ -67,8 +69,9 @@ void start() {
   // Signals are the program's business.
   check(PetscOptionsSetValue(nullptr, "-no_signal_handler", "true"));
 #ifdef PETSC_HAVE_CUDA
-  // Each process uses the first GPU that it sees, and sends nothing from there.
-  check(PetscOptionsSetValue(nullptr, "-device_select_cuda", "0"));
+  // It takes the GPU that our kernels do, and sends nothing from there.
+  const int gpu = device::number_at(launcher::place_on_node());
+  check(PetscOptionsSetValue(nullptr, "-device_select_cuda", std::to_string(gpu).c_str()));
   check(PetscOptionsSetValue(nullptr, "-use_gpu_aware_mpi", "0"));
 #endif
   int mpi_initialized = 0;

@@ -43,25 +43,25 @@ Sliced<float> scaled_slices(Size<N> n, const LevelMatrix& A, const Scaling& scal
 }  // namespace
 
 ScaledMatrix::ScaledMatrix(const LevelMatrix& A, const Scaling& scaling, const Executor& executor)
-    : layout_{A.halo, A.height, executor},
+    : space_{A.halo, A.height, executor},
       entries_(with_sizes(A.height, A.height == 2 ? 3 : A.height,
                           [&](auto n, auto /*coarse*/) { return scaled_slices(n, A, scaling); })) {}
 
 Chebyshev::Step ScaledMatrix::step() const {
   return [this](Floats& x, const Blend& how, Floats& out) {
-    layout_.update_ghosts(x);
-    entries_.multiply(x, how, out, layout_.executor);
+    space_.update_ghosts(x);
+    entries_.multiply(x, how, out, space_.executor);
   };
 }
 
 Spectrum ScaledMatrix::spectrum(int lanczos_steps) const {
-  Floats from = layout_.zeros(), product = layout_.zeros();
+  Floats from = space_.zeros(), product = space_.zeros();
   const auto multiply = [&](In x, Out y) {
     narrow(1, x, from);
     step()(from, {}, product);
     widen(1, product, y);
   };
-  return estimate_spectrum(multiply, Values(layout_.owned_size(), layout_.place()), lanczos_steps);
+  return estimate_spectrum(multiply, Values(space_.owned_size(), space_.place()), lanczos_steps);
 }
 
 Spectrum scaled_spectrum(const SquareMatrix& A, const Scaling& scaling, int lanczos_steps) {

@@ -17,7 +17,7 @@ class ScaledMatrix {
   [[nodiscard]] Chebyshev::Step step() const;
 
  private:
-  Layout layout_;
+  LevelSpace space_;
   Sliced<float> entries_;
 };
 

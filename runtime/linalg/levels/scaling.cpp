@@ -94,20 +94,20 @@ NearNullSpace Scaling::scaled(NearNullSpace modes) const {
   return modes;
 }
 
-double Scaling::narrow(In b, Floats& to) const {
+Number Scaling::narrow(In b, Floats& to) const {
   const Memory where = b.place().memory();
-  const double most = largest(b, Values(roots_, b.place())), size = most > 0 ? most : 1;
-  convert({std::ssize(b) / block_size, 1 / size, b.array().read(where).data(), to.overwrite(where).data(),
-           nullptr, nullptr, nullptr, factors.read(where).data(), signs.read(where).data(), block_size},
-          b.place().executor);
+  const Number size = largest_soon(b, Values(roots_, b.place()));
+  convert({std::ssize(b) / block_size, 1, b.array().read(where).data(), to.overwrite(where).data(), nullptr,
+           nullptr, nullptr, factors.read(where).data(), signs.read(where).data(), block_size},
+          1 / size, b.place().executor);
   return size;
 }
 
-void Scaling::widen(double size, const Floats& from, Out x) const {
+void Scaling::widen(Number size, const Floats& from, Out x) const {
   const Memory where = x.place().memory();
-  convert({std::ssize(x) / block_size, size, nullptr, nullptr, from.read(where).data(),
+  convert({std::ssize(x) / block_size, 1, nullptr, nullptr, from.read(where).data(),
            x.array().overwrite(where).data(), nullptr, factors.read(where).data(), nullptr, block_size},
-          x.place().executor);
+          size, x.place().executor);
   x.array().publish();
 }
 

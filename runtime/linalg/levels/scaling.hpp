@@ -19,9 +19,9 @@ class Scaling {
   Scaling(const LevelMatrix& A, int leading);
 
   /// to = S W b / size, with a size that brings it to about one, which it returns. Collective.
-  double narrow(In b, Floats& to) const;
+  Number narrow(In b, Floats& to) const;
   /// x = size W^T from.
-  void widen(double size, const Floats& from, Out x) const;
+  void widen(Number size, const Floats& from, Out x) const;
   /// The scaled unknowns of these vectors.
   [[nodiscard]] NearNullSpace scaled(NearNullSpace modes) const;
 

@@ -45,8 +45,7 @@ bool start() {
   }
   if (number != device::properties().number)
     throw BackendError("PETSc is using GPU ", number, ", and weakform GPU ", device::properties().number,
-                       ". Choose the GPU ",
-                       "with CUDA_VISIBLE_DEVICES, and give PETSc -device_select_cuda 0.");
+                       ". Give PETSc -device_select_cuda ", device::properties().number, ".");
   // On one stream, PETSc's kernels and ours run in order, and neither side has to wait for the other.
   if (stream != PETSC_STREAM_DEFAULT && stream != PETSC_STREAM_DEFAULT_WITH_BARRIER)
     throw BackendError("PETSc is using a CUDA stream of its own, and weakform the default one. Leave ",

@@ -67,7 +67,7 @@ std::string outcome_of(const std::string& body, const device::Grid& grid = {1, 1
 
 TEST_CASE("an access outside a buffer is a fault") {
   CHECK(outcome_of("a.x[2] = 1;") == "0 0 1");
-  CHECK_THAT(outcome_of("a.x[0] = a.x[threadIdx.x];", {1, 4}),
+  CHECK_THAT(outcome_of("atomicAdd(a.x, a.x[threadIdx.x]);", {1, 4}),
              ContainsSubstring("kernel k, block 0, thread 3, accessed byte 24 of a buffer of 24 bytes") &&
                  ContainsSubstring("an illegal memory access was encountered (CUDA error 700)"));
   CHECK_THAT(outcome_of("a.x[-1] = 1;"), ContainsSubstring("wrote before the start of a buffer of 24 bytes"));
@@ -98,13 +98,14 @@ TEST_CASE("memory starts poisoned") {
           std::cerr << join(x.read(), " ");
         }) == "nan nan");
   CHECK(outcome_of(R"(__shared__ double fixed; extern __shared__ double dynamic[];
-                      a.x[0] += isnan(fixed); a.x[1] += isnan(dynamic[0]); __syncthreads(); fixed = dynamic[0] = 0;)",
+                      atomicAdd(a.x, isnan(fixed)); atomicAdd(a.x + 1, isnan(dynamic[0])); __syncthreads(); fixed = dynamic[0] = 0;)",
                    {5, 1, 8}) == "5 5 0");
 }
 
 TEST_CASE("the seed decides the order of blocks and threads") {
-  const std::string last =
-      "a.x[0] = blockIdx.x; a.x[1] = threadIdx.x; __syncthreads(); a.x[2] = threadIdx.x;";
+  const std::string last = R"(const double place = atomicAdd(a.x + 2, 1);
+                              if (place == 0) a.x[0] = blockIdx.x;
+                              if (place == 70) a.x[1] = threadIdx.x;)";
   CHECK(outcome_of(last, {50, 64}, 1) == outcome_of(last, {50, 64}, 1));
   CHECK(outcome_of(last, {50, 64}, 1) != outcome_of(last, {50, 64}, 2));
 }
@@ -120,6 +121,26 @@ TEST_CASE("a barrier that is missing or divergent shows") {
   CHECK(with("if (threadIdx.x % 2) return; __syncthreads();") == "16 0 0");
   CHECK_THAT(with("if (threadIdx.x % 2) __syncthreads();\nelse __syncthreads();"),
              ContainsSubstring("and another at that on line"));
+}
+
+TEST_CASE("two threads that write one address need a barrier between them") {
+  const auto race = ContainsSubstring("as another thread had, with no barrier between them");
+  const auto in_turn = [](const char* place, int second, const char* barrier) {
+    return outcome_of(concat("__shared__ double s; if (threadIdx.x == 0) ", place, " = 1; ", barrier,
+                             " if (threadIdx.x == ", second, ") ", place, " = 2;"),
+                      {1, 64});
+  };
+  CHECK_THAT(in_turn("s", 1, ""), race);
+  CHECK(in_turn("s", 1, "__syncwarp();") == "0 0 0");
+  CHECK_THAT(in_turn("a.x[0]", 32, "__syncwarp();"), race);
+  CHECK(in_turn("a.x[0]", 32, "__syncthreads();") == "2 0 0");
+  CHECK_THAT(outcome_of("__syncthreads(); a.x[1] += 1;", {2, 1}), race);
+}
+
+TEST_CASE("a misaligned access is a fault, and so is __ldg of what the launch has written") {
+  CHECK_THAT(outcome_of("a.x[2] = *(double*)((char*)a.x + 4);"),
+             ContainsSubstring("misaligned access to byte 4"));
+  CHECK_THAT(outcome_of("a.x[0] = 1; a.x[1] = __ldg(a.x);"), ContainsSubstring("with __ldg"));
 }
 
 TEST_CASE("bytes, launches and atomics are counted") {

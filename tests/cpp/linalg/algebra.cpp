@@ -11,8 +11,8 @@ TEST_CASE("fused updates and dots are those of a plain loop") {
   Values x = irregular(size, place), y = unset_like(x), z = unset_like(x);
   set_larger(y, x, 0.5);
   const std::vector<double> first(x.read().begin(), x.read().end());
-  const auto sums =
-      update_and_dot({{x, {{2, x}, y, 3.0, {-0.5, y}, {4, y}, 1.0}}, {z, {{-1, x}}}}, {{x, y}, {z, z}});
+  const auto sums = values_of(
+      update_and_dot({{x, {{2, x}, y, 3.0, {-0.5, y}, {4, y}, 1.0}}, {z, {{-1, x}}}}, {{x, y}, {z, z}}));
 
   double xy = 0, zz = 0, error = 0;
   for (std::size_t k = 0; k < size; ++k) {

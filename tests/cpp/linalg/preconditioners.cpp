@@ -52,7 +52,7 @@ TEST_CASE("a transfer interpolates, and its restriction is the transpose", "[ran
     const DofMap& dofs = from.space().dofmap();
     Floats x(dofs.size()), y(to.dofmap().size());
     narrow(1, Values(from.space(), from.values(), place), x);
-    Layout{dofs.halo}.update_ghosts(x);
+    LevelSpace{dofs.halo}.update_ghosts(x);
     matrix.multiply(x, {}, y, {});
     Values result(to.dofmap().owned_size(), place);
     widen(1, y, result);

@@ -76,7 +76,8 @@ inline Solved solve_with(Preconditioner& M, const SquareMatrix& A, const Place& 
       update_and_dot({{image, {image, {-along, images[k]}}}, {z, {z, {-along, directions[k]}}}}, {});
     }
     const double scale = 1 / norm(image);
-    const double length = update_and_dot({{image, {{scale, image}}}, {z, {{scale, z}}}}, {{image, r}})[0];
+    const double length =
+        update_and_dot({{image, {{scale, image}}}, {z, {{scale, z}}}}, {{image, r}})[0].value();
     update_and_dot({{x, {x, {length, z}}}, {r, {r, {-length, image}}}}, {});
     directions.push_back(std::move(z));
     images.push_back(std::move(image));

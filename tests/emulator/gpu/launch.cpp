@@ -14,6 +14,7 @@
 #include <weakform/core/text.hpp>
 
 #include "memory.hpp"
+#include "writes.hpp"
 
 /// Poison after the dynamic shared memory that was asked for, in which a write past its end shows.
 constexpr std::size_t shared_margin = 2048;
@@ -39,7 +40,7 @@ std::minstd_rand shuffler(std::hash<std::string>{}(weakform::jit::environment("W
 const LoadedKernel* kernel = nullptr;
 const void* arguments = nullptr;
 std::vector<unsigned> threads_to_start;
-std::vector<Fibre*> idle, waiting;
+std::vector<Fibre*> idle, waiting, waiting_for_warp;
 int barrier_line = 0;
 
 Fibre scheduler;
@@ -94,13 +95,29 @@ std::vector<unsigned> shuffled(unsigned count) {
   return numbers;
 }
 
+void require_whole_warps() {
+  const auto warps_of = [](const std::vector<Fibre*>& fibres) {
+    std::uint32_t warps = 0;
+    for (const Fibre* fibre : fibres) warps |= 1U << fibre->thread / warp_threads;
+    return warps;
+  };
+  if ((warps_of(waiting) & warps_of(waiting_for_warp)) != 0)
+    fault(concat("in kernel ", kernel->name,
+                 ", a thread waits at __syncwarp and another of its warp at __syncthreads"));
+}
+
 void run_block() {
+  start_block();
   threads_to_start = shuffled(blockDim.x);
   while (!threads_to_start.empty()) enter_free_fibre();
   // As on a GPU since Volta, a barrier does not wait for threads that have returned.
-  while (!waiting.empty()) {
-    std::ranges::shuffle(waiting, shuffler);
-    for (Fibre* fibre : std::exchange(waiting, {})) {
+  while (!waiting.empty() || !waiting_for_warp.empty()) {
+    const bool whole_block = waiting_for_warp.empty();
+    if (!whole_block) require_whole_warps();
+    pass_barrier(whole_block);
+    std::vector<Fibre*> released = std::exchange(whole_block ? waiting : waiting_for_warp, {});
+    std::ranges::shuffle(released, shuffler);
+    for (Fibre* fibre : released) {
       threadIdx.x = fibre->thread;
       switch_to(fibre);
     }
@@ -139,6 +156,7 @@ void launch(const LoadedKernel& launched, const Command& command, const void* it
   blockDim.x = command.threads;
   const std::span fixed = static_shared_memory(launched.module);
   const std::span dynamic(emulator_dynamic_shared, command.shared_bytes + shared_margin);
+  start_launch(fixed, dynamic);
   for (const unsigned block : shuffled(command.blocks)) {
     blockIdx.x = block;
     poison(fixed);
@@ -167,5 +185,11 @@ void emulator_barrier(int line) {
   }
   barrier_line = line;
   waiting.push_back(current);
+  switch_to(&scheduler);
+}
+
+void emulator_warp_barrier() {
+  using namespace emulator;
+  waiting_for_warp.push_back(current);
   switch_to(&scheduler);
 }

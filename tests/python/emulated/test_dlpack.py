@@ -6,9 +6,11 @@ import struct
 
 import numpy as np
 import pytest
-from test_transfers import DRIVER, counted
+from test_transfers import counted
 
 from weakform import *
+
+DRIVER = ctypes.CDLL("libcuda.so.1")
 
 PYTHON = ctypes.PyDLL(None)
 PYTHON.PyCapsule_GetPointer.restype = ctypes.c_void_p

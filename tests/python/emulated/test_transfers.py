@@ -1,26 +1,21 @@
 """What moves between host and device after set-up, by the emulator's own count."""
 
-import ctypes
 from pathlib import Path
 
 import numpy as np
 import pytest
+from emulator_counters import count
 
 from weakform import *
 
-DRIVER = ctypes.CDLL("libcuda.so.1")
 # A launch takes its constants and the addresses of its coefficients to the device.
 SCALARS = 256
 
 
 def counted(work):
     """The result of `work`, the bytes that it moved up and down, and its number of launches."""
-    before, after = (ctypes.c_uint64 * 5)(), (ctypes.c_uint64 * 5)()
-    DRIVER.emulator_counters(before)
-    result = work()
-    DRIVER.emulator_counters(after)
-    up, down, _, launches, _ = (b - a for a, b in zip(before, after, strict=True))
-    return result, up, down, launches
+    result, counts = count(work)
+    return result, counts.up, counts.down, counts.launches
 
 
 class Problem:

@@ -1,11 +1,11 @@
 """Every family and kind of integral gives a job what it gives one process."""
 
-import ctypes
 import os
 
 import numpy as np
 import pytest
 from distributed import agree, box, left, probes, ripple, shuffled
+from emulator_counters import counters
 
 from weakform import *
 from weakform import _core
@@ -156,19 +156,18 @@ def test_interpolation_reads_current_ghosts():
 if BACKEND == "cuda":
 
     def test_only_the_rim_leaves_the_device():
-        def bytes_moved():
-            counters = (ctypes.c_uint64 * 5)()
-            ctypes.CDLL("libcuda.so.1").emulator_counters(counters)
-            return counters[0] + counters[1]
-
         V = FunctionSpace(box("triangle", 96), "P", 1)
         f, g, v = Function(V), smooth(V), TestFunction(V)
         L = every_integral(f, v)
         b = assemble(L, backend=BACKEND)
         for _ in range(2):
-            before = bytes_moved()
+            before = counters()
             assemble(L, out=b, backend=BACKEND)
             f.interpolate(f + g, backend=BACKEND)
             assemble(L, out=b, backend=BACKEND)
-        assert bytes_moved() - before < 8 * V.dim / 4
+        after = counters()
+        moved = after.up + after.down - before.up - before.down
+        assert (
+            after.pinned - before.pinned == moved < 8 * V.dim / 4 and after.allocations == before.allocations
+        )
         assert b.array == pytest.approx(2 * assemble(every_integral(g, v), backend=BACKEND).array)

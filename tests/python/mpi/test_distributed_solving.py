@@ -5,6 +5,8 @@ import os
 import numpy as np
 import pytest
 from distributed import agree, left, probes, ripple, shuffled
+from emulator_counters import counters
+from known_problems import CASES
 
 from weakform import *
 
@@ -113,3 +115,14 @@ def test_stokes(options):
         return [wh.sub(i).at(probes(mesh)) for i in range(2)]
 
     agree(compute)
+
+
+if BACKEND == "cuda":
+
+    @pytest.mark.parametrize("case", ["P1", "P2"])
+    def test_each_rank_solves_on_its_own_gpu(case):
+        problem, sizes, _ = CASES[case]
+        known = problem(sizes[0])
+        on_host, on_device = known.solve(), known.set_up(backend="cuda").solve()
+        assert on_device.stages["linear solver"] == "device" and counters().device == ranks.rank % 2
+        assert abs(on_device.iterations - on_host.iterations) <= 2
