@@ -12,7 +12,7 @@ struct InDevicePatch {
   using scalar = typename Kernel::scalar;
   static constexpr Offset whole_terms = Offset{E::rows} * (E::symmetric ? E::rows + 1 : 2 * E::columns) / 2;
   /// Of a larger tensor, a patch needs too few rows to be worth computing and storing all.
-  static constexpr bool whole = whole_terms <= 78;
+  static constexpr bool whole = whole_terms <= 55;
   static constexpr int terms = whole ? static_cast<int>(whole_terms) : E::R * E::columns;
   static constexpr int threads = E::rank < 2 ? block_threads : whole_terms <= 21 ? 512 : 256;
 
