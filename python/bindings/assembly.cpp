@@ -95,7 +95,7 @@ void bind_operator(py::module_& m) {
       .def("shape", &Operator::shape)
       .def("owned_shape", &Operator::owned_shape)
       .def("distributed", [](const Operator& A) { return A.forms().action.mesh.ranks().distributed(); })
-      .def("diagonal", &Operator::diagonal)
+      .def("diagonal", py::overload_cast<>(&Operator::diagonal, py::const_))
       .def("new_product", [](const Operator& A) { return Vector(A.forms().action.spaces[0]); })
       .def("apply",
            [](const Operator& A, const py::handle& x, const py::handle& y) {

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include <weakform/core/warn.hpp>
 #include <weakform/runtime/io/formats/mesh_file.hpp>
-#include <weakform/runtime/io/warn.hpp>
 #include <weakform/runtime/partition/partition.hpp>
 
 namespace weakform {

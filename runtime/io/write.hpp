@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include <weakform/runtime/io/warn.hpp>
+#include <weakform/core/warn.hpp>
 #include <weakform/runtime/space/function.hpp>
 
 namespace weakform {

@@ -169,9 +169,11 @@ Values with_ghosts(const FunctionSpace& space, In x) {
 
 Values gather(In x, const Positions& at) {
   Values values(at.size(), x.place());
-  carry(x, &at, nullptr, values, nullptr);
+  gather(x, at, values);
   return values;
 }
+
+void gather(In x, const Positions& at, Out values) { carry(x, &at, nullptr, values, nullptr); }
 
 void scatter(Term values, const Positions& at, Out x) { carry(values, nullptr, nullptr, x, &at); }
 void copy_at(const Positions& at, In from, Out to) { carry(from, &at, nullptr, to, &at); }

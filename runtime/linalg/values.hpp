@@ -89,6 +89,7 @@ Values copy_of(In x);
 Values with_ghosts(const FunctionSpace& space, In x);
 
 Values gather(In x, const Positions& at);
+void gather(In x, const Positions& at, Out values);
 /// x[at[k]] = values[k].
 void scatter(Term values, const Positions& at, Out x);
 /// to[i] = from[i] for each i in `at`.

@@ -1,6 +1,5 @@
 #include <weakform/runtime/solve/blocks.hpp>
 
-#include <weakform/runtime/kernel/algebra.hpp>
 #include <weakform/runtime/solve/fields.hpp>
 
 namespace weakform::solver {
@@ -22,7 +21,7 @@ struct FieldBlock {
         more(unset_like(load)) {}
 
   void apply(In b, Out x, bool positive) {
-    gather_into(b, at, load);
+    gather(b, at, load);
     parts.front()->apply(load, solution);
     for (const Preconditioning& part : std::span(parts).subspan(1)) {
       part->apply(load, more);
@@ -31,18 +30,6 @@ struct FieldBlock {
     if (const double energy = positive && sign == 0 ? dot(load, solution) : 0; energy != 0)
       sign = energy < 0 ? -1 : 1;
     scatter({sign < 0 ? -1.0 : 1.0, solution}, at, x);
-  }
-
- private:
-  static void gather_into(In x, const Positions& dofs, Out out) {
-    if (dofs.empty()) return;
-    const Memory where = out.place().memory();
-    out.place().executor.for_each(kernel::CopyEntries{std::ssize(dofs),
-                                                      {1, x.array().read(where).data()},
-                                                      dofs.read(where).data(),
-                                                      nullptr,
-                                                      out.array().overwrite(where).data(),
-                                                      nullptr});
   }
 };
 

@@ -6,17 +6,22 @@ MatrixFree::MatrixFree(BilinearForm a, const Operator& product, Conditions bcs, 
                        NullSpace null_space)
     : SystemMatrix(std::move(a), std::move(bcs), fixed, product.options(), std::move(null_space)),
       product_(product),
-      unconstrained_(product.forms(), {}, product.options()) {}
+      unconstrained_(product.forms(), {}, product.options()),
+      assembled_diagonal_(space()),
+      diagonal_(space(), assembled_diagonal_.values(), place()) {}
 
 void MatrixFree::assemble(bool /*new_pattern*/, Out row_sizes) {
-  diagonal_ = form().spaces[0] == space() ? Values(space(), product_.diagonal().values(), place())
-                                          : zeros_like(row_sizes);
+  if (form().spaces[0] == space()) {
+    product_.diagonal(assembled_diagonal_);
+  } else {
+    set(diagonal_, 0.0);
+  }
   // The diagonal may say nothing of a row, as in a constraint. Its product with an irregular vector does.
-  Values irregular = zeros_like(row_sizes);
+  Values irregular = scratch().of(0.0);
   perturb(irregular, 1);
   product_.multiply(irregular.array(), row_sizes.array());
   // A second one makes up for the rows in which the first happened to cancel.
-  Values second = unset_like(row_sizes);
+  Values second = form().spaces[0] == space() ? scratch().unset() : unset_like(row_sizes);
   set_larger(irregular, irregular, 0.0);
   set(irregular, {2, irregular}, -1.0);
   product_.multiply(irregular.array(), second.array());
@@ -35,7 +40,8 @@ void MatrixFree::hold(NullSpace& null_space) {
 
 void MatrixFree::lift(In values, Vector& b) const {
   Values load(b.space(), b.values(), place());
-  Values extended = zeros_like(load), product = unset_like(load);
+  Values extended = scratch().of(0.0),
+         product = form().spaces[0] == space() ? scratch().unset() : unset_like(load);
   scatter(values, fixed(), extended);
   unconstrained_.multiply(extended.array(), product.array());
   add(-1, product, load);

@@ -28,6 +28,7 @@ class MatrixFree : public SystemMatrix {
   Operator product_;
   /// The same with no dof fixed.
   Operator unconstrained_;
+  Vector assembled_diagonal_;
   Values diagonal_;
 };
 

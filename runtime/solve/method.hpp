@@ -12,7 +12,7 @@ namespace weakform::solver {
 /// A linear method gave up, where another might not.
 class LinearFailure : public ConvergenceError {
  public:
-  enum class Cause : std::uint8_t { stall, memory, other };
+  enum class Cause : std::uint8_t { stall, memory, device, other };
 
   using ConvergenceError::ConvergenceError;
   [[nodiscard]] virtual Cause cause() const { return Cause::other; }
@@ -30,6 +30,13 @@ class NoRoom : public LinearFailure {
  public:
   using LinearFailure::LinearFailure;
   [[nodiscard]] Cause cause() const override { return Cause::memory; }
+};
+
+/// A library ran out of resources on the GPU, or failed there.
+class DeviceFailure : public LinearFailure {
+ public:
+  using LinearFailure::LinearFailure;
+  [[nodiscard]] Cause cause() const override { return Cause::device; }
 };
 
 /// How far a linear solve is to go.

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <weakform/core/warn.hpp>
 #include <weakform/runtime/solve/cellwise.hpp>
 #include <weakform/runtime/solve/own_krylov.hpp>
 #include <weakform/runtime/solve/place.hpp>
@@ -122,13 +123,19 @@ std::string MethodChain::explain() const {
     text += concat("   In use: ", method_->name(), "\n");
     for (const std::string& reason : findings_.reasons) text += concat("   - ", reason, "\n");
   }
-  return text;
+  return left_device_.empty() ? text : concat(text, left_device_, "\n");
 }
 
 bool MethodChain::advance(const LinearFailure& failure) {
   discard();
-  failures_[position_] = failure.what();
   using Cause = LinearFailure::Cause;
+  if (failure.cause() == Cause::device && left_device_.empty()) {
+    left_device_ = concat(failure.what(), " From here on, PETSc solves on the host.");
+    print_warning(left_device_);
+    for (OptionSet& options : options_) options = options.over({{"vec_type", "standard"}});
+    return true;
+  }
+  failures_[position_] = failure.what();
   if (failure.cause() == Cause::memory && candidate().kind == Candidate::Kind::library)
     no_room_ = failure.what();
   const auto is_left_out = [&](const Candidate& next) {

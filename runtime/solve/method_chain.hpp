@@ -78,6 +78,8 @@ class MethodChain {
   /// Why each candidate was given up, and the message of a factorisation that did not fit.
   std::vector<std::string> failures_;
   std::string no_room_;
+  /// Why PETSc left the GPU, if it has.
+  std::string left_device_;
   Findings findings_;
   std::shared_ptr<Method> method_;
   int allocation_ = 0;

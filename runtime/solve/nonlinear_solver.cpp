@@ -47,7 +47,7 @@ class NonlinearSolver::State : public NonlinearSystem {
     const Ranks ranks = jacobian().place().ranks;
     const StopTogether stop(!ranks.distributed(), [&](bool here) { return ranks.any(here); });
     const int assemblies = methods_.assemblies();
-    const Values guess = copy_of(u_);
+    const Values guess = jacobian().scratch().of(u_);
     try {
       SolveReport report = solve_by_any_search(guess, jacobian().fixed_values());
       report.assemblies = methods_.assemblies() - assemblies;
@@ -90,8 +90,9 @@ class NonlinearSolver::State : public NonlinearSystem {
   }
 
   SolveReport attempt(In guess, In targets) {
-    Values x = copy_of(guess);
-    fixed_values_ = gather(x, jacobian().fixed());
+    Values x = jacobian().scratch().of(guess);
+    if (fixed_values_.size() != targets.size()) fixed_values_ = unset_like(targets);
+    gather(x, jacobian().fixed(), fixed_values_);
     residual_current_ = false;
     methods_.gauge().start(guess, targets);
     newton_.emplace(*this, methods_, rtol_, guess, is_linear_);
@@ -134,7 +135,7 @@ class NonlinearSolver::State : public NonlinearSystem {
   /// A Newton step that also changes the fixed dofs, and gives its length. The Jacobian spreads their change
   /// through the domain; setting them alone would turn the cells beside them inside out.
   double step_towards(In targets, Out x) {
-    const Values start = copy_of(x), start_values = copy_of(fixed_values_);
+    const Values start = jacobian().scratch().of(x), start_values = copy_of(fixed_values_);
     Values change = copy_of(targets);
     add(-1, start_values, change);
 
@@ -145,7 +146,7 @@ class NonlinearSolver::State : public NonlinearSystem {
     jacobian().clear_fixed(load);
     equilibrium_.balance(jacobian(), load);
     const Values spread = newton_->solve(x, load, spread_accuracy);
-    const Values descent = newton_->solve(x, copy_of(residual(x)), spread_accuracy);
+    const Values descent = newton_->solve(x, jacobian().scratch().of(residual(x)), spread_accuracy);
     add(-1, residual(x), load);
     newton_->rule().start(load);
 
@@ -233,7 +234,7 @@ class NonlinearSolver::State : public NonlinearSystem {
   bool full_steps_ = false;
 
   // The state of one attempt.
-  Values fixed_values_;
+  Values fixed_values_{0, u_.place()};
   bool residual_current_ = false;
   std::optional<Newton> newton_;
 };

@@ -105,12 +105,17 @@ void Operator::multiply(std::span<const double> x, std::span<double> y) const {
 }
 
 Vector Operator::diagonal() const {
+  Vector out(forms().action.spaces[0]);
+  diagonal(out);
+  return out;
+}
+
+void Operator::diagonal(Vector& out) const {
   state_->follow_tags();
   if (!state_->diagonal) state_->diagonal = forms().diagonal();
-  Vector diagonal = assemble_vector(*state_->diagonal, options());
-  Values values(diagonal.space(), diagonal.values(), state_->place);
+  assemble(*state_->diagonal, out, options());
+  Values values(out.space(), out.values(), state_->place);
   scatter(1.0, state_->fixed_rows, values);
-  return diagonal;
 }
 
 }  // namespace weakform

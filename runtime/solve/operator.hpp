@@ -25,6 +25,7 @@ class Operator {
 
   /// A form whose test and trial spaces differ has none, which is a FormError.
   [[nodiscard]] Vector diagonal() const;
+  void diagonal(Vector& out) const;
 
   /// A shell matrix with MatMult and MatGetDiagonal, for the caller to destroy. A build without PETSc
   /// refuses.

@@ -1,148 +1,140 @@
-"""Runs the benchmarks and tests of an unpacked GPU bundle, and stops at a deadline with what it has."""
+"""Runs the benchmarks and tests of an unpacked GPU bundle, the most important first, until a deadline."""
 
 import argparse
+import importlib.util
 import os
-import re
-import shlex
 import shutil
 import signal
 import subprocess
 import sys
-import sysconfig
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-BUNDLE = Path(__file__).resolve().parents[2]
-PACKAGE = BUNDLE / "python/weakform"
+from environment import BUNDLE, PYTHON, enter_bundle
+
 STRATEGIES = ("patch", "rowwise", "lookup", "search")
-PYTHON = shlex.quote(sys.executable)
+PROBLEMS = (
+    "poisson-p1 poisson-p2 poisson-p3 poisson-q2 layers-p1 transport-p1 heat-p1 elasticity-p1 elasticity-p2 "
+    "neohooke-p2 stokes-p2p1 eddy-n1"
+).split()
 
 
-class Outcome(NamedTuple):
-    passed: bool
-    log: str
+class Stage(NamedTuple):
+    """Shell scripts by name. A timing runs alone and prints as it goes; tests run side by side."""
+
+    scripts: dict[str, str]
+    share_of_time: float
+    is_timing: bool = False
 
 
-def prepend(variable, *folders):
-    os.environ[variable] = os.pathsep.join(filter(None, [*map(str, folders), os.environ.get(variable)]))
+def script(name, *arguments):
+    return " ".join([PYTHON, f"tests/gpu/{name}.py", *map(str, arguments)])
 
 
-def enter_bundle():
-    core = PACKAGE / f"_core{sysconfig.get_config_var('EXT_SUFFIX')}"
-    if not core.exists():
-        packed = next(PACKAGE.glob("_core*.so")).name
-        sys.exit(f"This bundle has {packed}. Set PYTHON to a Python of that version.")
-    command = BUNDLE / "bin/weakform"
-    command.write_text(f'#!/bin/sh\nexec {PYTHON} -m weakform "$@"\n')
-    command.chmod(0o755)
-
-    prepend("PATH", BUNDLE / "bin")
-    prepend("PYTHONPATH", BUNDLE / "python")
-    prepend("CMAKE_PREFIX_PATH", PACKAGE)
-    prepend("LD_LIBRARY_PATH", PACKAGE / "lib", BUNDLE / "lib")
-    if nvcc := shutil.which("nvcc"):  # PETSc needs cuSPARSE and its fellows
-        os.environ["LD_LIBRARY_PATH"] += f"{os.pathsep}{Path(nvcc).resolve().parents[1] / 'lib64'}"
-    # PETSc links to NVML for its energy log alone, so where the driver came without it a stub will do.
-    linked = subprocess.run(["ldd", core], capture_output=True, text=True)
-    if "libnvidia-ml.so.1 => not found" in linked.stdout:
-        prepend("LD_LIBRARY_PATH", BUNDLE / "lib-stubs")
-    # Our libstdc++ would also be loaded by this machine's programs, so it is used only if theirs is too old.
-    linked = subprocess.run(["ldd", core, BUNDLE / "bin/test_device"], capture_output=True, text=True)
-    if re.search(r"lib(stdc\+\+|gcc_s|gomp)\.so.* not found", linked.stdout + linked.stderr):
-        prepend("LD_LIBRARY_PATH", BUNDLE / "lib-compiler")
-    os.environ.update(WEAKFORM_CACHE_DIR=str(BUNDLE / "kernels"), PYTHONUNBUFFERED="1")
+def conformance(strategies):
+    groups = sorted({path.stem for path in BUNDLE.glob("tests/conformance/*.py")} - {"run", "helper"})
+    command = f"{PYTHON} tests/conformance/run.py -v --backend cuda"
+    return {
+        f"conformance {strategy} {group}": f"{command} --strategy {strategy} --group {group}"
+        for strategy in strategies
+        for group in groups
+    }
 
 
-def run(name, script, deadline):
-    """Runs a shell script in the bundle, and ends all that it has started if it passes the deadline."""
+def other_tests():
+    # This machine's compiler may know an older libstdc++ than the one that the program will load.
+    tests = {
+        "poisson_cpp": f"""
+            cmake -S examples/poisson_cpp -B example -G Ninja -DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined
+            cmake --build example
+            for strategy in {" ".join(STRATEGIES)}; do
+              example/poisson examples/poisson_cpp/ball.msh cuda $strategy
+            done"""
+    }
+    for tool in ("memcheck", "racecheck", "initcheck") if shutil.which("compute-sanitizer") else ():
+        checked = script("solves", "check", 0.05, "poisson-p2", "elasticity-p2")
+        tests[f"sanitizer {tool}"] = f"compute-sanitizer --tool {tool} --error-exitcode 1 {checked}"
+    for library in filter(importlib.util.find_spec, ("cupy", "torch")):
+        tests[f"dlpack {library}"] = script("dlpack", library)
+    for backend in ("openmp", "cuda") if (BUNDLE / "python-petsc").exists() else ():
+        paths = "PYTHONPATH=python-petsc LD_LIBRARY_PATH=python-petsc/weakform/lib:$LD_LIBRARY_PATH"
+        tests[f"petsc {backend}"] = f"{paths} {script('petsc_solves', backend)}"
+    return tests
+
+
+def stages(scale):
+    probe = f"{PYTHON} -c 'from weakform import _core; _core.describe_device(); _core.nvrtc_version()'"
+    yield Stage({"machine": f"cat version; nvidia-smi -L || true; weakform info; {probe}"}, 0.1, True)
+    yield Stage({"first rate": script("rates", "first", scale)}, 0.15, True)
+    # The small solves also compile the kernels of the large ones.
+    small = {f"solve {name}": script("solves", "check", 0.2 * scale, name) for name in PROBLEMS}
+    yield Stage({"device": "test_device"} | small | conformance(STRATEGIES[:1]), 0.25)
+    yield Stage({"strategies": script("rates", "strategies", scale)}, 0.15, True)
+    yield Stage({"sweep": script("rates", "sweep", scale)}, 0.15, True)
+    yield Stage({"large solves": script("solves", "time", 10 * scale)}, 0.35, True)
+    yield Stage(other_tests() | conformance(STRATEGIES[1:]), 1)
+
+
+def run(name, commands, deadline, is_timing):
+    """Whether a script passed, and its log. At the deadline, all that it has started is ended."""
     start = time.monotonic()
     process = subprocess.Popen(
-        ["sh", "-ec", script],
+        ["sh", "-ec", commands],
         cwd=BUNDLE,
+        env=None if is_timing else os.environ | {"OMP_NUM_THREADS": "1"},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
         errors="replace",
         start_new_session=True,
     )
-    try:
-        output, _ = process.communicate(timeout=max(0, deadline - start))
-        verdict = "FAILED" if process.returncode else "passed"
-    except subprocess.TimeoutExpired:
-        os.killpg(process.pid, signal.SIGKILL)
-        output, _ = process.communicate()
-        verdict = "OUT OF TIME"
-    line = f"{verdict:12}{time.monotonic() - start:6.1f} s  {name}"
-    print(line, flush=True)
-    return Outcome(verdict == "passed", f"==== {line}\n{output}\n")
-
-
-def tests():
-    """Shell scripts by name, those that tell most first."""
-    yield "device", "test_device"
-    for place, backend in ("host", "openmp"), ("device", "cuda"):
-        yield f"solve on the {place}", f"WEAKFORM_SOLVER=petsc {PYTHON} tests/gpu/solve.py {backend}"
-    # This machine's compiler may know an older libstdc++ than the one that the program will load.
-    yield (
-        "poisson_cpp",
-        f"""cmake -S examples/poisson_cpp -B example -DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined
-            cmake --build example --parallel
-            for strategy in {" ".join(STRATEGIES)}; do
-              example/poisson examples/poisson_cpp/ball.msh cuda $strategy
-            done""",
-    )
-    groups = sorted({path.stem for path in BUNDLE.glob("tests/conformance/*.py")} - {"run", "helper"})
-    for strategy in STRATEGIES:
-        for group in groups:
-            options = f"--group {group} --backend cuda --strategy {strategy}"
-            yield f"conformance {options}", f"{PYTHON} tests/conformance/run.py -v {options}"
+    timer = threading.Timer(deadline - start, os.killpg, [process.pid, signal.SIGKILL])
+    timer.start()
+    lines = []
+    for line in process.stdout:
+        lines.append(line)
+        if is_timing:
+            print(line, end="", flush=True)
+    timer.cancel()
+    verdict = "passed" if process.wait() == 0 else "OUT OF TIME" if time.monotonic() > deadline else "FAILED"
+    summary = f"{verdict:12}{time.monotonic() - start:6.1f} s  {name}"
+    print(summary, flush=True)
+    return verdict == "passed", f"==== {summary}\n{''.join(lines)}\n"
 
 
 def main():
     parser = argparse.ArgumentParser(prog="sh run", description=__doc__)
-    parser.add_argument(
-        "results", nargs="?", type=Path, default=Path("gpu-results"), help="a folder for the logs"
-    )
-    parser.add_argument("--seconds", type=float, default=460, help="the deadline; default: %(default)s")
-    parser.add_argument("--cells", type=int, help="passed to `weakform bench`")
-    parser.add_argument("-k", default="", metavar="SUBSTRING", help="only tests with this in their name")
+    option = parser.add_argument
+    option("results", nargs="?", type=Path, default=Path("gpu-results"), help="a folder for the logs")
+    option("--seconds", type=float, default=540, help="the deadline; default: %(default)s")
+    option("--scale", type=float, default=1, help="multiplies the number of cells in each mesh")
+    option("-k", default="", metavar="SUBSTRING", help="only what has this in its name")
     args = parser.parse_args()
-    start = time.monotonic()
+    end = time.monotonic() + args.seconds
     args.results.mkdir(parents=True, exist_ok=True)
     enter_bundle()
 
-    def record(file, outcome):
-        with (args.results / file).open("a") as log:
-            log.write(outcome.log)
-        return outcome
+    def run_and_log(name, stage, deadline):
+        passed, log = run(name, stage.scripts[name], deadline, stage.is_timing)
+        with (args.results / ("timings.log" if stage.is_timing else "tests.log")).open("a") as file:
+            file.write(log)
+        if name == "machine" and not passed:
+            sys.exit(1)
+        return passed
 
-    describe = "cat version; c++ --version; nvidia-smi || true; weakform info"
-    probe = f"{PYTHON} -c 'from weakform import _core; _core.describe_device(); _core.nvrtc_version()'"
-    machine = record("machine.log", run("machine", f"{describe}; {probe}", start + args.seconds))
-    if not machine.passed:
-        sys.exit(machine.log)
-
-    # Timings need the machine to themselves, and may take a third of the time.
-    cells = f"--cells {args.cells}" if args.cells else ""
-    bench = record(
-        "bench.log", run("bench", f"weakform bench --backend cuda {cells}", start + args.seconds / 3)
-    )
-
-    # The kernels' tests solve on the host, so that a fault in solving on the device does not hide them.
-    os.environ.update(OMP_NUM_THREADS="1", WEAKFORM_SOLVER="eigen")
-    chosen = [test for test in tests() if args.k in test[0]]
+    outcomes = []
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        outcomes = [
-            bench,
-            *pool.map(lambda test: record("tests.log", run(*test, start + args.seconds)), chosen),
-        ]
-
-    passed = sum(outcome.passed for outcome in outcomes)
-    print(f"\n{bench.log}{passed} of {len(outcomes)} passed in {time.monotonic() - start:.0f} s.")
-    print(f"The logs are in {args.results}.")
-    return 0 if passed == len(outcomes) else 1
+        for stage in stages(args.scale):
+            deadline = min(end, time.monotonic() + stage.share_of_time * args.seconds)
+            chosen = [name for name in stage.scripts if args.k in name or name == "machine"]
+            outcomes += [
+                job.result() for job in [pool.submit(run_and_log, n, stage, deadline) for n in chosen]
+            ]
+    print(f"{sum(outcomes)} of {len(outcomes)} passed. The logs are in {args.results}.")
+    return 0 if all(outcomes) else 1
 
 
 if __name__ == "__main__":

@@ -120,7 +120,8 @@ bool outgrew_workspace([[maybe_unused]] PC pc) {
 }
 
 /// A direct method runs on the host, unless it is cuSPARSE's.
-bool factorises_on_host(const OptionSet& options) {
+bool runs_on_host(const OptionSet& options) {
+  if (options.text("vec_type") == VECSTANDARD) return true;
   const std::string type = options.text("pc_type");
   const auto package = options.all().find("pc_factor_mat_solver_type");
   return (type == PCLU || type == PCCHOLESKY) &&
@@ -131,7 +132,7 @@ bool factorises_on_host(const OptionSet& options) {
 
 Krylov::Krylov(const AssembledMatrix& system, const OptionSet& options)
     : system_(system),
-      memory_(factorises_on_host(options) ? Memory::host : reachable_memory(system.place())),
+      memory_(runs_on_host(options) ? Memory::host : reachable_memory(system.place())),
       matrix_(as_aij(system.matrix(), memory_)) {
   const FunctionSpace& space = system.space();
   PC pc = create_ksp(options);
@@ -147,13 +148,14 @@ Krylov::Krylov(const AssembledMatrix& system, const OptionSet& options)
 
 Krylov::Krylov(const SystemMatrix& system, const OptionSet& options, Precondition precondition)
     : system_(system),
-      memory_(reachable_memory(system.place())),
+      memory_(options.text("vec_type") == VECSTANDARD ? Memory::host : reachable_memory(system.place())),
       precondition_(std::move(precondition)),
       preconditioner_(precondition_()),
       matrix_{std::make_shared<OwnedMat>(
                   make_shell({{system.space().dofmap().owned_size(), system.space().dofmap().owned_size()},
                               system.place(),
-                              [&system](In x, Out y) { system.multiply(x, y); }})),
+                              [&system](In x, Out y) { system.multiply(x, y); }},
+                             memory_)),
               [] {}} {
   // The option named one of our preconditioners, and SNES will read it again.
   check(PetscOptionsSetValue(nullptr, "-pc_type", PCSHELL));

@@ -94,10 +94,9 @@ void overwrite(Vec vector, const Place& place, const std::function<void(Out)>& u
   restoring(write, [&] { return VecRestoreArrayWriteAndMemType(vector, &data); });
 }
 
-OwnedMat make_shell(Shell shell) {
+OwnedMat make_shell(Shell shell, Memory where) {
   const auto [rows, columns] = shell.owned_shape;
   MPI_Comm comm = communicator_of(shell.place.ranks);
-  const Memory where = reachable_memory(shell.place);
   const bool has_diagonal = shell.diagonal != nullptr;
   OwnedMat matrix;
   check(MatCreateShell(comm, rows, columns, PETSC_DETERMINE, PETSC_DETERMINE, new Shell(std::move(shell)),
@@ -116,12 +115,13 @@ _p_Mat* weakform::solver::petsc_shell(const Operator& A) {
   A.forms().action.mesh.ranks().barrier();
   const petsc::Database database{OptionSet({})};
   const petsc::Database::Scope scope(database);
+  const Place place = place_of(A.forms().action, A.options());
   petsc::OwnedMat shell =
-      petsc::make_shell({A.owned_shape(), place_of(A.forms().action, A.options()),
-                         [A](In x, Out y) { A.multiply(x.array(), y.array()); },
+      petsc::make_shell({A.owned_shape(), place, [A](In x, Out y) { A.multiply(x.array(), y.array()); },
                          [A](Out diagonal) {
                            const Vector found = A.diagonal();
                            set(diagonal, Values(found.space(), found.values(), diagonal.place()));
-                         }});
+                         }},
+                        petsc::reachable_memory(place));
   return std::exchange(*shell.out(), nullptr);
 }

@@ -44,6 +44,6 @@ struct Shell {
   std::function<void(In x, Out y)> multiply;
   std::function<void(Out diagonal)> diagonal = {};
 };
-OwnedMat make_shell(Shell shell);
+OwnedMat make_shell(Shell shell, Memory where);
 
 }  // namespace weakform::solver::petsc

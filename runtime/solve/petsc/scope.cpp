@@ -15,6 +15,9 @@ void check(PetscErrorCode code) {
     case PETSC_ERR_MAT_CH_ZRPVT:
     case PETSC_ERR_LIB:
     case PETSC_ERR_PLIB: throw LinearFailure("PETSc gave up: ", message);
+    case PETSC_ERR_GPU_RESOURCE:
+    case PETSC_ERR_GPU:
+      throw DeviceFailure("PETSc failed on the GPU, or ran out of resources there: ", message);
     default: throw BackendError("PETSc refused: ", message, " Check the solver's options.");
   }
 }

@@ -149,8 +149,9 @@ TEST_CASE("bytes, launches and atomics are counted") {
           void (*get)(emulator::Counters*) = SharedLibrary("libcuda.so.1")["emulator_counters"];
           emulator::Counters counters{};
           get(&counters);
-          const auto [to_device, to_host, allocated, launches, atomics] = counters;
-          std::cerr << "; " << join(std::array{to_device, to_host, allocated, launches, atomics});
+          std::cerr << "; "
+                    << join(std::array{counters.bytes_to_device, counters.bytes_to_host,
+                                       counters.bytes_allocated, counters.launches, counters.atomics});
         }) == "6 0 0; 24, 24, 0, 1, 6");
 }
 

@@ -6,7 +6,8 @@
 
 namespace weakform {
 
-/// Is told what a mesh cannot take from a file, or a file from a mesh. Only the first rank calls it.
+/// Is told what could not be done as asked, such as what a mesh cannot take from a file. Only the first rank
+/// calls it.
 using Warn = std::function<void(const std::string& message)>;
 
 inline void print_warning(const std::string& message) {
