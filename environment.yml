@@ -17,6 +17,7 @@ dependencies:
   - eigen
   - libblas=*=*openblas
   - petsc=3.25=real*
+  - slepc=3.25=real*
   - mpich
   - metis
   - hdf5=*=mpi_mpich*

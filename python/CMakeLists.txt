@@ -14,7 +14,7 @@ set(package ${PROJECT_BINARY_DIR}/python/weakform)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/weakform weakform/*.py)
-foreach(module IN LISTS modules ITEMS language fem io plot bench data)
+foreach(module IN LISTS modules ITEMS language fem adjoint io plot bench data)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/weakform/${module} ${package}/${module} SYMBOLIC)
 endforeach()
 

@@ -1,4 +1,4 @@
-// Assembling and solving. These keep the GIL: they call back into Python for conditions' values, and the
+// Assembling. These keep the GIL: they call back into Python for conditions' values, and the
 // plans, device copies and PETSc objects that they touch are shared without locks.
 #include <weakform/bridge/norms.hpp>
 #include <weakform/core/names.hpp>
@@ -107,34 +107,6 @@ void bind_operator(py::module_& m) {
       });
 }
 
-template <class Solver>
-py::tuple solve_with(Solver& solver) {
-  const SolveReport report = solver.solve();
-  return py::make_tuple(report.iterations, report.residual, report.method, report.assemblies, report.stages,
-                        report.error);
-}
-
-void bind_solvers(py::module_& m) {
-  py::class_<SolverOptions>(m, "SolverOptions")
-      .def(py::init<PetscOptions, AssemblyOptions, std::vector<Function>, bool, std::optional<double>,
-                    bool>());
-
-  py::class_<LinearSolver>(m, "LinearSolver")
-      .def(py::init(
-          [](const Form& a, const Form& L, const Function& u, const Conditions& bcs,
-             const SolverOptions& options) { return LinearSolver(compile_linear({a, L}), u, bcs, options); }))
-      .def("solve", &solve_with<LinearSolver>)
-      .def("explain", &LinearSolver::explain);
-
-  py::class_<NonlinearSolver>(m, "NonlinearSolver")
-      .def(py::init([](const Form& F, const Form& L, const std::optional<Form>& J, const Function& u,
-                       const Conditions& bcs, const SolverOptions& options) {
-        return NonlinearSolver(compile_nonlinear({F, L}, u, J), u, bcs, options);
-      }))
-      .def("solve", &solve_with<NonlinearSolver>)
-      .def("explain", &NonlinearSolver::explain);
-}
-
 Quantity quantity_of(const py::handle& value) {
   if (py::isinstance<Function>(value)) return value.cast<const Function&>();
   if (py::isinstance<Interpolant>(value)) return value.cast<const Interpolant&>();
@@ -157,7 +129,6 @@ void bind_assembly(py::module_& m) {
   bind_tensors(m);
   bind_assemble(m);
   bind_operator(m);
-  bind_solvers(m);
   bind_norms(m);
 }
 

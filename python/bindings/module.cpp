@@ -16,6 +16,10 @@ void bind_files(py::module_& m);
 void bind_partition(py::module_& m);
 void bind_dlpack(py::module_& m);
 void bind_picture(py::module_& m);
+void bind_solving(py::module_& m);
+void bind_modes(py::module_& m);
+void bind_refine(py::module_& m);
+void bind_adjoint(py::module_& m);
 
 namespace {
 
@@ -73,6 +77,10 @@ PYBIND11_MODULE(_core, m) {
   bind_data(m);
   bind_files(m);
   bind_assembly(m);
+  bind_solving(m);
+  bind_modes(m);
+  bind_refine(m);
+  bind_adjoint(m);
   bind_activity(m);
   bind_dlpack(m);
   bind_picture(m);

@@ -15,7 +15,20 @@ PACKAGE = ROOT / "python/weakform"
 
 # Each from the bottom up. runtime/kernel stands alone, since generated code includes it.
 BASE = ["runtime/kernel", "core"]
-RUNTIME = ["device", "comm", "mesh", "space", "linalg", "assembly", "solve", "partition", "io", "kokkos"]
+RUNTIME = [
+    "device",
+    "comm",
+    "mesh",
+    "space",
+    "linalg",
+    "assembly",
+    "solve",
+    "modes",
+    "refine",
+    "partition",
+    "io",
+    "kokkos",
+]
 COMPILER = ["fork", "language", "passes", "schedule", "lower", "emit", "jit"]
 TOP = ["bridge", "bench", "python/bindings"]
 STACKS = [
@@ -23,8 +36,8 @@ STACKS = [
     [*BASE, *(f"compiler/{name}" for name in COMPILER), *TOP],
 ]
 PYTHON = [
-    "_core", "_errors", "_convert", "_parallel", "_progress", "_timings", "language", "fem", "io", "plot",
-    "__init__", "_form_file", "bench", "demo", "cli", "__main__",
+    "_core", "_errors", "_convert", "_parallel", "_progress", "_timings", "language", "fem", "adjoint", "io",
+    "plot", "__init__", "torch", "_form_file", "bench", "demo", "cli", "__main__",
 ]  # fmt: skip
 
 

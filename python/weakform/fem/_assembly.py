@@ -12,6 +12,7 @@ from .._convert import Reals, instance, instances, optional_module, overwrite, r
 from .._errors import BackendError, FormError
 from .._parallel import communicator
 from ..language._form import Form, as_form, form_or_zero
+from ..language._hooks import recorded
 from ._dlpack import SharesValues
 from ._function import DirichletBC, Function, backend_name
 
@@ -138,6 +139,7 @@ def conditions(bcs: Conditions) -> list[_core.DirichletBC]:
     return [bc._cpp for bc in instances(bcs, DirichletBC, "bcs")]
 
 
+@recorded
 def assemble(
     form: Form,
     bcs: Conditions = (),
@@ -177,6 +179,7 @@ def assemble(
     return out
 
 
+@recorded
 def assemble_system(
     a: Form, L: Form, bcs: Conditions = (), backend: str | None = None, strategy: str | None = None
 ) -> tuple[Matrix, Vector]:

@@ -23,7 +23,7 @@ from .._convert import (
 from .._errors import BackendError, FormError, MeshError
 from ..language._constant import Constant
 from ..language._expr import Expr, Operand, operand
-from ..language._hooks import picture, wrap
+from ..language._hooks import picture, recorded, wrap
 from ..language._space import FunctionSpace
 from ..language._terminals import Coefficient, Member, space_of
 from ._dlpack import SharesValues
@@ -86,11 +86,13 @@ class Function(Coefficient, SharesValues):
         return self._cpp.name()
 
     @property
+    @recorded
     def array(self) -> Reals:
         """The values, as a writable view that stays valid and current for as long as it is kept."""
         return self._cpp.array()
 
     @array.setter
+    @recorded
     def array(self, values: ArrayLike) -> None:
         overwrite(self.array, values, "the values of this function")
 
@@ -109,6 +111,7 @@ class Function(Coefficient, SharesValues):
 
     collapse = copy
 
+    @recorded
     def interpolate(self, value: Value, backend: str | None = None) -> "Function":
         """Takes the values of a number, a tuple, a function, an expression or a callable, and returns itself.
 
@@ -118,6 +121,7 @@ class Function(Coefficient, SharesValues):
         self._cpp.interpolate(_interpolant(value, self.function_space, backend))
         return self
 
+    @recorded
     def assign(self, other: Value) -> "Function":
         """Copies another function's values, or interpolates anything else, and returns itself."""
         if not isinstance(other, Function):
@@ -125,6 +129,7 @@ class Function(Coefficient, SharesValues):
         self._cpp.assign(other._cpp)
         return self
 
+    @recorded
     def at(self, points: ArrayLike, outside: str = "raise") -> Reals:
         """The values (n, *shape) at points (n, gdim), or the value at one point (gdim,).
 
@@ -175,6 +180,7 @@ class DirichletBC:
         else:
             self._cpp = _core.DirichletBC(V._cpp, interpolant, as_tags(where))
         self._cpp.value = interpolant  # keeps a callable alive
+        self._value = value
 
     @property
     def dofs(self) -> NDArray[np.int32]:

@@ -4,6 +4,7 @@ from .. import _core
 from .._convert import Shape, instance, integer, sampler, wrong
 from .._errors import FormError
 from ..language._expr import Expr, operand
+from ..language._hooks import recorded
 from ..language._space import FunctionSpace
 from ._assembly import Conditions, assembly_options, conditions
 from ._function import Function, Value
@@ -20,6 +21,7 @@ def _quantity(value: Value, shape: Shape) -> _core.Function | _core.Interpolant 
     return operand(value)
 
 
+@recorded
 def norm(e: Expr, norm_type: str = "L2", *, backend: str | None = None) -> float:
     """The norm of a function or an expression over its mesh.
 
@@ -32,6 +34,7 @@ def norm(e: Expr, norm_type: str = "L2", *, backend: str | None = None) -> float
     return _core.norm(e._expr, str(norm_type), assembly_options(backend, None))
 
 
+@recorded
 def errornorm(
     exact: Value, uh: Value, norm_type: str = "L2", degree_rise: int = 3, *, backend: str | None = None
 ) -> float:
@@ -47,6 +50,7 @@ def errornorm(
     return _core.errornorm(*sides, str(norm_type), rise, assembly_options(backend, None))
 
 
+@recorded
 def project(
     value: Value,
     V: FunctionSpace,

@@ -9,6 +9,7 @@ from .. import _core
 from .._convert import instances, wrong
 from .._errors import BackendError, FormError
 from ..language._form import Equation, Form, as_form, form_or_zero
+from ..language._hooks import recorded
 from ._assembly import Conditions, assembly_options, conditions
 from ._function import Function
 
@@ -116,6 +117,7 @@ class LinearSolver:
     def __repr__(self) -> str:
         return f"<LinearSolver for {self._unknown!r}>"
 
+    @recorded
     def solve(self) -> SolveReport:
         """Solves into `u`, with the present values of all functions, constants and conditions."""
         return SolveReport(*self._cpp.solve())
@@ -152,6 +154,7 @@ class NonlinearSolver:
     def __repr__(self) -> str:
         return f"<NonlinearSolver for {self._unknown!r}>"
 
+    @recorded
     def solve(self) -> SolveReport:
         """Solves into `u`, starting from its present values."""
         return SolveReport(*self._cpp.solve())

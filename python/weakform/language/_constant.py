@@ -11,6 +11,7 @@ from .. import _core
 from .._convert import Reals, as_shape, instance, overwrite, reals
 from .._errors import FormError
 from ._expr import Expr
+from ._hooks import recorded
 from ._mesh import Mesh
 
 __all__ = ["Constant"]
@@ -55,11 +56,13 @@ class Constant(Expr):
         return self._cpp.values().reshape(self.ufl_shape)
 
     @property
+    @recorded
     def value(self) -> Any:
         """A float, or a writable view of a tensor's components."""
         return self._view if self._view.ndim else self._view[()]
 
     @value.setter
+    @recorded
     def value(self, value: ArrayLike) -> None:
         if isinstance(value, float):
             self._view.fill(value)

@@ -1,7 +1,26 @@
 """What the language's objects need of the layers above them, which register their answers here."""
 
-from functools import singledispatch
-from typing import Any
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import singledispatch, wraps
+from typing import Any, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# What a tape puts in place of a recorded call. It gets the undecorated function, and then its arguments.
+recorder: ContextVar[Callable[..., Any] | None] = ContextVar("recorder", default=None)
+
+
+def recorded(function: Callable[P, T]) -> Callable[P, T]:
+    """Marks a call that reads or changes values, and so concerns a tape."""
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        record = recorder.get()
+        return function(*args, **kwargs) if record is None else record(function, *args, **kwargs)
+
+    return call
 
 
 @singledispatch

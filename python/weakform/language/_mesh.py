@@ -23,7 +23,7 @@ from .._convert import (
 )
 from .._errors import FormError, MeshError
 from ._element import Cell, Element, as_cell
-from ._hooks import picture, wrap
+from ._hooks import picture, recorded, wrap
 
 __all__ = [
     "BoxMesh", "IntervalMesh", "Mesh", "RectangleMesh", "UnitCubeMesh", "UnitIntervalMesh", "UnitSquareMesh",
@@ -196,6 +196,7 @@ class Mesh:
             )
         self._cpp.mark_listed_facets(as_tag(tag, MeshError), rows, bool(allow_empty))
 
+    @recorded
     def move(self, fn: PointFunction) -> None:
         """Replaces the coordinates `x` of the nodes, (gdim, n), by `fn(x)`.
 

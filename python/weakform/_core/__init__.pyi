@@ -1,0 +1,18 @@
+# The types of what python/bindings defines.
+
+from .activity import *
+from .adjoint import *
+from .assembly import *
+from .bench import *
+from .data import *
+from .dlpack import *
+from .files import *
+from .language import *
+from .modes import *
+from .module import *
+from .norms import *
+from .parallel import *
+from .partition import *
+from .picture import *
+from .refine import *
+from .solving import *
