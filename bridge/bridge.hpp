@@ -37,5 +37,7 @@ NonlinearProblem compile_nonlinear(const Equation& equation, const Function& u,
 
 /// Interpolates the expression with a compiled kernel.
 Interpolant as_interpolant(const Expr& e, Backend backend = Backend::openmp);
+/// The kernel with which it does so on cells.
+BoundKernel interpolation_kernel(const Expr& e, const FunctionSpace& space);
 
 }  // namespace weakform

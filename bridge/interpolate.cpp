@@ -64,6 +64,10 @@ Prepared prepare(const Expr& e, const FunctionSpace& space, bool whole, Entity e
 
 }  // namespace
 
+BoundKernel interpolation_kernel(const Expr& e, const FunctionSpace& space) {
+  return kernel_for(e, space, Entity::cell, false);
+}
+
 Interpolant as_interpolant(const Expr& e, Backend backend) {
   check_pointwise(e, Entity::exterior_facet);
   return Interpolant([e, backend, last = std::optional<Prepared>()](const FunctionSpace& space,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weakform/bridge/bridge.hpp>
+#include <weakform/bridge/interpolation_matrix.hpp>
 #include <weakform/bridge/norms.hpp>
 #include <weakform/compiler/language/operators.hpp>
 #include <weakform/compiler/language/transform.hpp>
