@@ -10,6 +10,7 @@ from .. import _core
 from .._convert import instance, instances, wrong
 from .._errors import Error
 from ..fem._function import Function
+from ..language._hooks import recorded
 from ..language._mesh import DEFAULT_ORDERING, Mesh, ordering_name
 from ._files import Path, file_name
 
@@ -32,6 +33,7 @@ class Checkpoint:
     values: dict[str, Any]
 
 
+@recorded
 def save(path: Path, mesh: Mesh, *functions: Function, **values: Any) -> None:
     """Writes a checkpoint: `save("state.h5", mesh, u, p, t=t, step=n)`.
 
@@ -47,6 +49,7 @@ def save(path: Path, mesh: Mesh, *functions: Function, **values: Any) -> None:
     )
 
 
+@recorded
 def load(path: Path, mesh: Mesh | None = None, ordering: str = DEFAULT_ORDERING) -> Checkpoint:
     """Reads a checkpoint, on any number of ranks.
 
