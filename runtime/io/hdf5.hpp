@@ -5,7 +5,7 @@
 #include <map>
 #include <variant>
 
-#include <weakform/runtime/io/runs.hpp>
+#include <weakform/runtime/comm/runs.hpp>
 
 namespace weakform::hdf5 {
 

@@ -1,7 +1,7 @@
 // What output and checkpoints share.
 #pragma once
 
-#include <weakform/runtime/io/runs.hpp>
+#include <weakform/runtime/comm/runs.hpp>
 #include <weakform/runtime/mesh/topology.hpp>
 #include <weakform/runtime/space/function.hpp>
 

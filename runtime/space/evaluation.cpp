@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <weakform/runtime/space/cell_dofs.hpp>
+#include <weakform/runtime/space/inheritance.hpp>
 #include <weakform/runtime/space/probing.hpp>
 #include <weakform/runtime/space/samples.hpp>
 
@@ -111,6 +112,7 @@ std::vector<double> evaluate(const Function& function, const Samples& samples) {
   const std::size_t components = size_of(function.space().value_shape());
   const std::size_t count = samples.size();
   if (mesh != samples.space().mesh()) {
+    if (auto inherited = inherited_values(function, samples)) return std::move(*inherited);
     const auto jumps = [](const Field& field) { return !field.basis->continuous; };
     const bool from_inside = std::ranges::any_of(function.space().element().fields(), jumps);
     return transposed(evaluate_extended(function, samples.probes(from_inside)), count, components);

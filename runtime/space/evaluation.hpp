@@ -11,7 +11,8 @@ class Samples;
 /// One value after another. This and the next read the function's ghosts as they are.
 std::vector<double> evaluate(const Function& function, std::span<const Location> locations);
 
-/// Laid out as for a PointFunction. The samples may be of another mesh; see `evaluate_extended`.
+/// Laid out as for a PointFunction. The samples may be of another mesh; see `inherited_values`
+/// and `evaluate_extended`.
 std::vector<double> evaluate(const Function& function, const Samples& samples);
 
 }  // namespace weakform

@@ -24,8 +24,8 @@ RUNTIME = [
     "assembly",
     "solve",
     "modes",
-    "refine",
     "partition",
+    "refine",
     "io",
     "kokkos",
 ]

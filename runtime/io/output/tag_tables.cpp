@@ -1,7 +1,7 @@
 #include <weakform/runtime/io/output/tag_tables.hpp>
 
+#include <weakform/runtime/comm/runs.hpp>
 #include <weakform/runtime/io/formats/node_order.hpp>
-#include <weakform/runtime/io/runs.hpp>
 #include <weakform/runtime/mesh/geometry.hpp>
 #include <weakform/runtime/mesh/tags.hpp>
 #include <weakform/runtime/mesh/topology.hpp>

@@ -2,8 +2,8 @@
 
 #include <bit>
 
+#include <weakform/runtime/comm/runs.hpp>
 #include <weakform/runtime/io/output/xml.hpp>
-#include <weakform/runtime/io/runs.hpp>
 
 namespace weakform::vtu {
 namespace {

@@ -1,4 +1,4 @@
-// A file's tables are spread over the ranks in runs of rows: rank 0 has the first rows, rank 1 the next.
+// Tables that are spread over the ranks in runs of rows: rank 0 has the first rows, rank 1 the next.
 #pragma once
 
 #include <algorithm>
