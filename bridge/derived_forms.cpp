@@ -50,6 +50,8 @@ class Derivations : public DerivedForms {
     return *operator_;
   }
 
+  [[nodiscard]] BilinearForm transposed() const override { return with_derivations(adjoint(a_)); }
+
   [[nodiscard]] BilinearForm block(int field, const FunctionSpace& space) const override {
     const std::pair key(field, space.element());
     if (!blocks_.contains(key)) blocks_.emplace(key, with_derivations(block_form(field, space)));

@@ -1,3 +1,5 @@
+#include <weakform/bridge/equations.hpp>
+
 #include <algorithm>
 
 #include <weakform/bridge/derived_forms.hpp>
@@ -32,6 +34,28 @@ LinearProblem compile_linear(const Equation& equation) {
   throw FormError(
       "the right side of a linear problem needs a test function and no trial function. To sort the terms of "
       "an equation F, write lhs(F) == rhs(F).");
+}
+
+BilinearForm compile_bilinear(const Form& a) {
+  const CompiledForm compiled = compile(a);
+  if (compiled.rank() != 2)
+    throw FormError(
+        "a matrix or a preconditioner needs a form with a trial and a test function. This one has ",
+        compiled.rank() == 1 ? "only a test function." : "neither.");
+  return {compiled, derive_from(a)};
+}
+
+LinearProblem compile_linear(const Form& a, const Vector& b) {
+  const BilinearForm left = compile_bilinear(a);
+  LinearProblem problem = left.compiled == b;
+  problem.derived = left.derived;
+  return problem;
+}
+
+LinearProblem compile_linear(const Matrix& A, const Vector& b) {
+  LinearProblem problem = A == b;
+  problem.any_form = [mesh = A.test_space().mesh()] { return compile(Expr(1.0) * dx.on(mesh)); };
+  return problem;
 }
 
 NonlinearProblem compile_nonlinear(const Equation& equation, const Function& u,

@@ -4,6 +4,7 @@
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/comm/halo.hpp>
 #include <weakform/runtime/kernel/constrain.hpp>
+#include <weakform/runtime/linalg/slip_elimination.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
 
 namespace weakform {
@@ -145,6 +146,7 @@ struct Elimination {
   Array<double> coupling;
   /// The values that were last lifted, which need not go to the device again.
   std::optional<Array<double>> known = {};
+  std::shared_ptr<SlipElimination> slip = {};
 };
 
 FixedDofs::FixedDofs(const FunctionSpace& test, const FunctionSpace& trial, const Conditions& bcs) {
@@ -154,18 +156,29 @@ FixedDofs::FixedDofs(const FunctionSpace& test, const FunctionSpace& trial, cons
     (test != trial && bc.space().whole() == test ? on_test : on_trial).push_back(bc);
   columns = fixed_dofs(trial, on_trial);
   rows = test == trial ? columns : fixed_dofs(test, on_test);
+  slipping_columns = slip_nodes(on_trial);
+  slipping_rows = test == trial ? slipping_columns : slip_nodes(on_test);
 }
 
 void eliminate(Matrix& A, const FixedDofs& fixed, const Executor& executor) {
   std::shared_ptr<Elimination>& kept = A.elimination();
   const std::uint64_t which = fingerprint(fixed, A.test_space().mesh().ranks());
-  if (which == 0) return kept.reset();
+  const bool slips = fixed.slipping_rows.any() || fixed.slipping_columns.any();
+  if (which == 0 && !slips) return kept.reset();
   if (!kept || kept->plan->fingerprint != which) {
     const auto plan = recent_or_new_plan(A, fixed, which);
     kept = std::make_shared<Elimination>(Elimination{plan, executor, Array<double>(plan->coupled_entries)});
   }
   const EliminationPlan* const plan = kept->plan.get();
   kept->executor = executor;
+  if (slips) {
+    if (!kept->slip || !kept->slip->suits(fixed.slipping_rows, fixed.slipping_columns, executor))
+      kept->slip = SlipElimination::plan(A, fixed.slipping_rows, fixed.slipping_columns, executor);
+    kept->slip->apply(A);
+  } else {
+    kept->slip.reset();
+  }
+  if (which == 0) return;
 
   const Memory where = executor.memory();
   executor.for_each(kernel::Eliminate{.coupled = plan->coupled_entries,
@@ -174,6 +187,15 @@ void eliminate(Matrix& A, const FixedDofs& fixed, const Executor& executor) {
                                       .positions = plan->positions.read(where).data(),
                                       .matrix = A.values().modify(where).data(),
                                       .coupling = kept->coupling.overwrite(where).data()});
+}
+
+std::span<const Index> eliminated_rows(const Matrix& A) {
+  const Elimination* const kept = A.elimination().get();
+  return kept ? kept->plan->rows.read().subspan(kept->plan->coupled_rows) : std::span<const Index>();
+}
+
+Executor elimination_executor(const Matrix& A) {
+  return A.elimination() ? A.elimination()->executor : Executor();
 }
 
 void lift(const Matrix& A, std::span<const double> values, Vector& b) {
@@ -186,11 +208,14 @@ void lift(const Matrix& A, std::span<const double> values, Vector& b) {
         "a system with Dirichlet conditions needs its test and trial functions in the same space.");
   }
   const EliminationPlan& plan = *kept->plan;
-  if (const auto count = static_cast<Offset>(plan.rows.size()) - plan.coupled_rows;
-      std::ssize(values) != count) {
+  const std::size_t slipping = kept->slip ? kept->slip->size() : 0;
+  if (const std::size_t count = plan.rows.size() - plan.coupled_rows + slipping; values.size() != count) {
     throw FormError("the matrix was assembled with ", count, " fixed dofs, but there are ", values.size(),
                     " values for them.");
   }
+  if (kept->slip) kept->slip->lift(values.last(slipping), b);
+  if (plan.fingerprint == 0) return;
+  values = values.first(values.size() - slipping);
   std::vector<double> known(values.size() + plan.known.ghosts().size());
   std::ranges::copy(values, known.begin());
   plan.known.update(known);

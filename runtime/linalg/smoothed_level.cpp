@@ -11,12 +11,55 @@ LevelSpace level_space_of(const FunctionSpace& space, const Place& place) {
 
 }  // namespace
 
+/// SlipProjection::project, in single precision.
+class FloatProjection {
+ public:
+  FloatProjection(const SlipNodes& nodes, const LevelSpace& space)
+      : executor_(space.executor), list_(nodes.dofs.size()) {
+    if (list_.empty()) return;
+    normal_ = {std::vector<Index>(list_.size(), nodes.width), 1, 1, [&](Index k, auto rows) {
+                 for (const auto& row : rows) {
+                   for (int c = 0; c < nodes.width; ++c) {
+                     row.column(c) = nodes.siblings(k)[c];
+                     row.value(c, 0) = static_cast<float>(nodes.row(k)[c]);
+                   }
+                   ++k;
+                 }
+               }};
+    std::vector<Index> lengths(space.owned_size()), number_of(lengths.size());
+    for (Index k = 0; const Index dof : nodes.dofs)
+      std::tie(lengths[dof], number_of[dof]) = std::pair(1, k++);
+    removal_ = {lengths, 1, 1, [&](Index dof, auto rows) {
+                  for (const auto& row : rows) {
+                    if (lengths[dof] > 0)
+                      std::tie(row.column(0), row.value(0, 0)) = std::pair(number_of[dof], -1.0F);
+                    ++dof;
+                  }
+                }};
+  }
+
+  void operator()(Floats& x) {
+    if (list_.empty()) return;
+    normal_.multiply(x, {}, list_, executor_);
+    removal_.multiply(list_, Blend::added(), x, executor_);
+  }
+
+ private:
+  Executor executor_;
+  Floats list_;
+  Sliced<float> normal_, removal_;
+};
+
 struct SmoothedLevel::State {
   Product product;
   SpaceTransfer transfer;
   std::shared_ptr<Preconditioner> below;
   Smoothing smoothing;
   LevelSpace fine, coarse;
+  SlipProjection slip;
+  FloatProjection project = FloatProjection(slip.nodes(), fine);
+  /// The diagonal at the dofs of `slip`, and room for as many values.
+  Values slip_diagonal = Values(slip.dofs().size(), fine.place()), along_normals = unset_like(slip_diagonal);
   Floats b = fine.zeros(), x = fine.zeros(), spare = fine.zeros(), ax = fine.zeros();
   Floats coarse_floats = coarse.zeros();
   Values coarse_b = Values(coarse.owned_size(), coarse.place()), coarse_x = unset_like(coarse_b);
@@ -29,16 +72,17 @@ struct SmoothedLevel::State {
   void step(Floats& from, const Blend& how, Floats& out) {
     fine.update_ghosts(from);
     product(from, ax);
+    project(ax);
     blend(fine, how, &from, &ax, out);
   }
 };
 
 SmoothedLevel::SmoothedLevel(Product product, SpaceTransfer transfer, std::shared_ptr<Preconditioner> below,
-                             const Place& place, Smoothing smoothing) {
+                             const Place& place, Smoothing smoothing, const SlipNodes& slip) {
   const LevelSpace fine = level_space_of(transfer.fine, place),
                    coarse = level_space_of(transfer.coarse, place);
-  state_ = std::make_unique<State>(
-      State{std::move(product), std::move(transfer), std::move(below), smoothing, fine, coarse});
+  state_ = std::make_unique<State>(State{std::move(product), std::move(transfer), std::move(below), smoothing,
+                                         fine, coarse, SlipProjection(slip, place)});
 }
 
 SmoothedLevel::~SmoothedLevel() = default;
@@ -61,6 +105,7 @@ void SmoothedLevel::update(In diagonal, double scale) {
   constexpr double margin = 1.05;
   State& s = *state_;
   s.scale = scale;
+  gather(diagonal, s.slip.dofs(), s.slip_diagonal);
   s.roots = unset_like(diagonal);
   Values signed_roots = unset_like(diagonal);
   Floats weights(diagonal.size());
@@ -79,8 +124,10 @@ void SmoothedLevel::update(In diagonal, double scale) {
   const auto multiply_scaled = [&](In x, Out y) {
     set_quotient(y, x, 0.0, s.roots);
     narrow(1, y, s.x);
+    s.project(s.x);
     s.fine.update_ghosts(s.x);
     s.product(s.x, s.ax);
+    s.project(s.ax);
     widen(1, s.ax, y);
     set_quotient(y, y, 0.0, signed_roots);
   };
@@ -96,6 +143,7 @@ void SmoothedLevel::apply(In b, Out x) {
   const Number size = largest_soon(b, s.roots);
   set(x, b);
   scatter(0.0, s.transfer.fixed_fine, x);
+  s.slip.project(x);
   narrow(1 / size, x, s.b);
   s.smoother.smooth_from_zero(step, s.fine, s.b, s.x, s.spare);
   step(s.x, Blend::residual(s.b), s.spare);
@@ -107,9 +155,15 @@ void SmoothedLevel::apply(In b, Out x) {
   narrow(1 / s.scale, s.coarse_x, s.coarse_floats);
   s.coarse.update_ghosts(s.coarse_floats);
   s.transfer.prolongation.multiply(s.coarse_floats, Blend::added(), s.x, executor);
+  s.project(s.x);
 
   s.smoother.smooth(step, s.b, s.x, s.spare);
   widen(s.scale * size, s.x, x);
+  if (!s.slip.dofs().empty()) {
+    s.slip.project(x);
+    set_quotient(s.along_normals, s.slip.normal_part(b), 0.0, s.slip_diagonal);
+    s.slip.add_list(s.along_normals, x);
+  }
   copy_at(s.transfer.fixed_fine, b, x);
 }
 

@@ -2,13 +2,15 @@
 
 #include <weakform/runtime/linalg/chebyshev.hpp>
 #include <weakform/runtime/linalg/operators.hpp>
+#include <weakform/runtime/linalg/slip_projection.hpp>
 #include <weakform/runtime/linalg/space_transfer.hpp>
 
 namespace weakform::solver {
 
 /// A level of multigrid in single precision, over a matrix that need not be stored. It smooths with the
 /// diagonal, corrects in a coarser space, and smooths again, for 2 * degree products in all. It is symmetric
-/// if the matrix and what is below are. On fixed dofs it is the identity.
+/// if the matrix and what is below are. On fixed dofs it is the identity, and along the normals of nodes that
+/// slip it divides by the diagonal, which must be the same for all the dofs of such a node.
 class SmoothedLevel : public Preconditioner {
  public:
   /// y = scale A x, with no dof fixed. Both have room for ghosts, and those of x are current.
@@ -17,7 +19,7 @@ class SmoothedLevel : public Preconditioner {
   /// `below` stands for the inverse of A in the coarse space, without the scale. It may be another of these.
   /// Call `update` before `apply`.
   SmoothedLevel(Product product, SpaceTransfer transfer, std::shared_ptr<Preconditioner> below,
-                const Place& place, Smoothing smoothing = {});
+                const Place& place, Smoothing smoothing = {}, const SlipNodes& slip = {});
   ~SmoothedLevel() override;
 
   /// The scale that keeps a matrix with this diagonal furthest from overflow and underflow. Collective.

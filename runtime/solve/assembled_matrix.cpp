@@ -5,29 +5,81 @@
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/assembly/elimination.hpp>
 #include <weakform/runtime/comm/halo.hpp>
+#include <weakform/runtime/linalg/entries.hpp>
 #include <weakform/runtime/linalg/stored_operator.hpp>
+#include <weakform/runtime/mesh/groups.hpp>
 
 namespace weakform::solver {
 
+Positions diagonal_positions(const Matrix& A, std::span<const Index> dofs) {
+  require_indexable(A);
+  const Entries entries(A);
+  std::vector<Index> positions;
+  for (const Index i : dofs)
+    if (const Offset found = entries.find(i, i); found >= 0) positions.push_back(static_cast<Index>(found));
+  return Positions(positions);
+}
+
+namespace {
+
+/// The owned dofs whose diagonal entries are stored.
+Positions dofs_with_diagonal(const Matrix& A) {
+  const Entries entries(A);
+  return Positions(indices_where(A.owned_shape()[0], [&](Index i) { return entries.find(i, i) >= 0; }));
+}
+
+}  // namespace
+
+Values diagonal_of(const Matrix& A, const Place& place) {
+  const Positions dofs = dofs_with_diagonal(A);
+  Values diagonal(A.owned_shape()[0], place);
+  set(diagonal, 0.0);
+  scatter(gather(Values(A.values(), place), diagonal_positions(A, dofs.read())), dofs, diagonal);
+  return diagonal;
+}
+
+Matrix with_pattern_of(const Matrix& A) {
+  return {A.test_space(), A.trial_space(), {std::make_shared<const Matrix>(A), &A.sparsity()}};
+}
+
 Rows AssembledMatrix::rows() const { return SquareMatrix(matrix()).rows; }
 
-void AssembledMatrix::assemble(bool new_pattern, Out row_sizes) {
-  fast_product_.reset();
+void AssembledMatrix::fill(std::optional<Matrix>& matrix, bool new_pattern) {
   if (new_pattern) {
-    matrix_ = assemble_matrix(form(), conditions(), assembly());
-    whole_diagonal_.reset();
+    matrix = assemble_matrix(form(), conditions(), assembly());
   } else {
-    weakform::assemble(form(), *matrix_, conditions(), assembly());
+    weakform::assemble(form(), *matrix, conditions(), assembly());
   }
-  if (conditions().empty() && place().ranks.any(!fixed().empty())) {
-    FixedDofs dofs(space(), space(), {});
-    dofs.rows = dofs.columns = {fixed().read().begin(), fixed().read().end()};
-    eliminate(*matrix_, dofs, place().executor);
+  if (conditions().empty() && !was_pinned()) support(*matrix, true);
+}
+
+void AssembledMatrix::support(Matrix& A, bool with_slip) const {
+  if (const auto& springs = supports().springs) {
+    const Positions dofs = dofs_with_diagonal(A);
+    Values entries(A.values(), place());
+    add_at(diagonal_positions(A, dofs.read()), gather(*springs, dofs), 1.0, entries);
+  }
+  FixedDofs dofs(space(), space(), {});
+  dofs.rows = dofs.columns = {fixed().read().begin(), fixed().read().end()};
+  if (with_slip) dofs.slipping_rows = dofs.slipping_columns = supports().slip;
+  eliminate(A, dofs, place().executor);
+}
+
+void AssembledMatrix::assemble(Change change, Out row_sizes) {
+  fast_product_.reset();
+  if (change != Change::pins) fill(unpinned_, change == Change::pattern);
+  if (change == Change::pattern) {
+    matrix_ = was_pinned() ? with_pattern_of(*unpinned_) : *unpinned_;
+    whole_diagonal_.reset();
+  }
+  if (was_pinned()) {
+    matrix_->values().copy(unpinned_->values());
+    support(*matrix_, false);
   }
   largest_in_rows(rows(), row_sizes);
 }
 
-void AssembledMatrix::lift(In values, Vector& b) const { weakform::lift(matrix(), values.read(), b); }
+void AssembledMatrix::lift(In values, Vector& b) const { weakform::lift(unpinned(), values.read(), b); }
 
 void AssembledMatrix::multiply(In x, Out y) const {
   if (fast_product_) return fast_product_->multiply(x, y);
@@ -40,23 +92,11 @@ std::shared_ptr<const LinearOperator> AssembledMatrix::fast_product() const {
   return fast_product_;
 }
 
-Positions AssembledMatrix::diagonal_positions(std::span<const Index> dofs) const {
-  const auto starts = matrix().scalar_pattern().row_starts.read();
-  const auto columns = matrix().scalar_pattern().columns.read();
-  std::vector<Index> positions;
-  for (const Index i : dofs) {
-    const auto row = columns.subspan(starts[i], starts[i + 1] - starts[i]);
-    const auto found = std::ranges::find(row, i);
-    if (found != row.end()) positions.push_back(starts[i] + static_cast<Index>(found - row.begin()));
-  }
-  return Positions(positions);
-}
-
 Values AssembledMatrix::diagonal() const {
   if (!whole_diagonal_) {
     std::vector<Index> dofs(row_sizes().size());
     std::iota(dofs.begin(), dofs.end(), 0);
-    whole_diagonal_ = diagonal_positions(dofs);
+    whole_diagonal_ = diagonal_positions(matrix(), dofs);
   }
   Values entries = gather(Values(matrix().values(), place()), *whole_diagonal_);
   replace_zeros(entries, 1.0);
@@ -98,7 +138,7 @@ bool AssembledMatrix::annihilates(In n, Side side) const {
 }
 
 void AssembledMatrix::hold(NullSpace& null_space) {
-  const Positions diagonals = diagonal_positions(null_space.anchors().read());
+  const Positions diagonals = diagonal_positions(matrix(), null_space.anchors().read());
   if (place().ranks.any(diagonals.size() < null_space.anchors().size()))
     throw FormError(
         "`nullspace` needs a form whose test and trial functions meet at each dof that it moves.");

@@ -6,13 +6,15 @@ namespace weakform::solver {
 
 class AssembledMatrix : public SystemMatrix {
  public:
-  /// `fixed` holds the dofs of `bcs`. With no conditions it may hold any, and they are fixed at zero.
-  AssembledMatrix(BilinearForm a, Conditions bcs, const Positions& fixed, const AssemblyOptions& assembly,
+  /// `supports` are those of `bcs`. With no conditions they may be any, and hold their dofs at zero.
+  AssembledMatrix(BilinearForm a, Conditions bcs, Supports supports, const AssemblyOptions& assembly,
                   NullSpace null_space)
-      : SystemMatrix(std::move(a), std::move(bcs), fixed, assembly, std::move(null_space)) {}
+      : SystemMatrix(std::move(a), std::move(bcs), std::move(supports), assembly, std::move(null_space)) {}
 
   /// Another object whenever `allocations` grows.
   [[nodiscard]] const Matrix& matrix() const { return *matrix_; }
+  /// The same without what `pin` has done to it.
+  [[nodiscard]] const Matrix& unpinned() const { return *unpinned_; }
   /// A copy. Where the true one is zero, it has one, as in PETSc.
   [[nodiscard]] Values diagonal() const;
 
@@ -23,17 +25,29 @@ class AssembledMatrix : public SystemMatrix {
   /// That product, for a preconditioner to keep.
   [[nodiscard]] std::shared_ptr<const LinearOperator> fast_product() const;
 
+ protected:
+  /// Gives a matrix its present values, with all the supports but the pins.
+  virtual void fill(std::optional<Matrix>& matrix, bool new_pattern);
+
  private:
-  void assemble(bool new_pattern, Out row_sizes) override;
+  void assemble(Change change, Out row_sizes) override;
   [[nodiscard]] bool annihilates(In n, Side side) const override;
   void hold(NullSpace& null_space) override;
+  /// Applies the fixed dofs and the springs, and if asked the slip.
+  void support(Matrix& A, bool with_slip) const;
   [[nodiscard]] Rows rows() const;
-  /// Where the diagonal entries of these owned rows are among the values. One that is not stored is left out.
-  [[nodiscard]] Positions diagonal_positions(std::span<const Index> dofs) const;
 
-  std::optional<Matrix> matrix_;
+  /// They are one matrix, unless it has been pinned.
+  std::optional<Matrix> unpinned_, matrix_;
   mutable std::shared_ptr<const LinearOperator> fast_product_;
   mutable std::optional<Positions> whole_diagonal_;
 };
+
+/// Where the diagonal entries of these owned rows are among the values. One that is not stored is left out.
+Positions diagonal_positions(const Matrix& A, std::span<const Index> dofs);
+/// A copy of the diagonal, with zero for an entry that is not stored.
+Values diagonal_of(const Matrix& A, const Place& place);
+/// Its values are not set.
+Matrix with_pattern_of(const Matrix& A);
 
 }  // namespace weakform::solver

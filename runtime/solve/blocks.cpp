@@ -65,17 +65,6 @@ class Blocks : public Preconditioner {
   Values rest_;
 };
 
-/// Which of the dofs `at` are among `fixed`, which ascend.
-Positions fixed_among(const Positions& at, const Positions& fixed) {
-  const auto all = fixed.read();
-  std::vector<Index> found;
-  for (Index k = 0; const Index dof : at.read()) {
-    if (std::ranges::binary_search(all, dof)) found.push_back(k);
-    ++k;
-  }
-  return Positions(found);
-}
-
 }  // namespace
 
 std::optional<Constraints> constraints_of(const FunctionSpace& space, const DerivedForms& derived) {
@@ -103,12 +92,13 @@ Preconditioning precondition_blocks(const SystemMatrix& system, const Constraint
   std::vector<FieldBlock> fields, pressures;
   for (int f = 0; const FunctionSpace& part : field_spaces(system.space())) {
     const FunctionSpace own = part.collapse();
-    const Positions at = positions_in_whole(part), fixed = fixed_among(at, system.fixed());
+    const Positions at = positions_in_whole(part);
+    const Supports supports = system.supports().restricted(at);
     std::vector<Preconditioning> parts;
     if (constraints[f]) {
-      parts = precondition_schur(system, f, *constraints[f], at, fixed, recipe);
+      parts = precondition_schur(system, f, *constraints[f], at, supports, recipe);
     } else {
-      parts.push_back(precondition_form(system.derived()->block(f, own), fixed,
+      parts.push_back(precondition_form(system.derived()->block(f, own), supports,
                                         system.null_space().restricted(at), system, recipe));
     }
     (constraints[f++] ? pressures : fields).emplace_back(at, std::move(parts), system.place());

@@ -17,9 +17,9 @@ Preconditioning precondition_blocks(const SystemMatrix& system, const Constraint
                                     const Recipe& recipe);
 
 /// Preconditioners whose sum stands for the inverse of a constraint's Schur complement. `at` are its dofs in
-/// the whole space, and `fixed` are in its own.
+/// the whole space, and `supports` are in its own.
 std::vector<Preconditioning> precondition_schur(const SystemMatrix& system, int constraint, int field,
-                                                const Positions& at, const Positions& fixed,
+                                                const Positions& at, const Supports& supports,
                                                 const Recipe& recipe);
 
 }  // namespace weakform::solver

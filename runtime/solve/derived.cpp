@@ -60,7 +60,7 @@ bool check_profile(const AssembledMatrix& system, const Recipe& recipe) {
 }
 
 Preconditioning precondition_stored(const AssembledMatrix& system, const Recipe& recipe) {
-  const Family family = family_of(system.space(), system.derived());
+  const Family family = family_of(system.space(), system.derived().get());
   if (family == Family::auxiliary) return precondition_by_auxiliary_spaces(system, recipe);
   const Matrix& A = system.matrix();
   const auto note = [&](const auto&... reason) {
@@ -83,7 +83,7 @@ Preconditioning precondition_stored(const AssembledMatrix& system, const Recipe&
   return levels;
 }
 
-Preconditioning precondition_form(const BilinearForm& a, const Positions& fixed, NullSpace null_space,
+Preconditioning precondition_form(const BilinearForm& a, const Supports& supports, NullSpace null_space,
                                   const SystemMatrix& whole, const Recipe& recipe) {
   const auto up_to_date = [](SystemMatrix& system) {
     try {
@@ -93,13 +93,14 @@ Preconditioning precondition_form(const BilinearForm& a, const Positions& fixed,
     }
   };
   const bool incomplete = recipe.variant == Recipe::Variant::incomplete && !a.compiled.symmetric;
-  if (family_of(a.compiled.spaces[1], a.derived.get()) == Family::in_degree && !incomplete) {
-    MatrixFree system(a, Operator(a.derived->as_operator(), {}, whole.assembly()), {}, fixed,
+  if (family_of(a.compiled.spaces[1], a.derived.get()) == Family::in_degree && !incomplete &&
+      !supports.springs) {
+    MatrixFree system(a, Operator(a.derived->as_operator(), {}, whole.assembly()), {}, supports,
                       std::move(null_space));
     up_to_date(system);
     return precondition_in_degree(system, recipe);
   }
-  AssembledMatrix system(a, {}, fixed, whole.assembly(), std::move(null_space));
+  AssembledMatrix system(a, {}, supports, whole.assembly(), std::move(null_space));
   up_to_date(system);
   return precondition_stored(system, recipe);
 }

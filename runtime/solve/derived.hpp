@@ -51,8 +51,8 @@ using Preconditioning = std::unique_ptr<Preconditioner>;
 Preconditioning precondition_stored(const AssembledMatrix& system, const Recipe& recipe);
 Preconditioning precondition_in_degree(const MatrixFree& system, const Recipe& recipe);
 Preconditioning precondition_by_auxiliary_spaces(const AssembledMatrix& system, const Recipe& recipe);
-/// One of those, for a form that stands for a part of `whole`, with these dofs fixed.
-Preconditioning precondition_form(const BilinearForm& a, const Positions& fixed, NullSpace null_space,
+/// One of those, for a form that stands for a part of `whole`, held in this way.
+Preconditioning precondition_form(const BilinearForm& a, const Supports& supports, NullSpace null_space,
                                   const SystemMatrix& whole, const Recipe& recipe);
 
 /// Declines a matrix that is strongly indefinite, or in which transport dominates. Says whether mass does.

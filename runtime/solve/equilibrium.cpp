@@ -17,7 +17,9 @@ double interpolation_error(const Mesh& mesh) {
 void Equilibrium::require(const SystemMatrix& system, In load, bool interpolated,
                           const std::function<Values()>& quadrature_error) const {
   if (forced_ || !system.null_space().two_sided()) return;
-  const double fraction = interpolated ? interpolation_error(system.space().mesh()) : cancellation;
+  const double fraction = interpolated || system.null_space().approximate()
+                              ? interpolation_error(system.space().mesh())
+                              : cancellation;
   std::optional<Values> missed;
   for (int k = 0; In direction : system.null_space().basis()) {
     const double net = std::abs(dot(direction, load)), gross = gross_dot(direction, load);
@@ -44,6 +46,10 @@ void Equilibrium::balance(const SystemMatrix& system, Out load) {
         "`balance` needs a form whose transpose has the same null space, as a symmetric one does. Leave it "
         "out, and give a load that has a solution.");
   }
+  remove_imbalance(system, load);
+}
+
+void Equilibrium::remove_imbalance(const SystemMatrix& system, Out load) {
   follow_mesh(system);
   for (std::size_t k = 0; k < directions_.size(); ++k) add(-dot(directions_[k], load), weights_[k], load);
   system.clear_fixed(load);

@@ -17,6 +17,8 @@ class Equilibrium {
                const std::function<Values()>& quadrature_error = {}) const;
   /// Removes the source that no solution can balance.
   void balance(const SystemMatrix& system, Out load);
+  /// The same whether or not the transposed matrix has this null space.
+  void remove_imbalance(const SystemMatrix& system, Out load);
   /// Makes a solution, with its fixed values, orthogonal to the null space.
   void normalise(const SystemMatrix& system, Out solution);
 

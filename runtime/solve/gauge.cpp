@@ -59,7 +59,7 @@ void Gauge::start(In guess, In fixed_values) {
     return;
   }
   Values fixed = system_->scratch().of(0.0);
-  scatter(fixed_values, system_->fixed(), fixed);
+  if (fixed_values.size() > 0) system_->impose(fixed_values, fixed);
   fixed_ = sizes(fixed);
 }
 

@@ -19,6 +19,7 @@ class Gauge {
   /// The matrix by which residuals are judged from now on.
   void follow(const SystemMatrix& system);
   /// Starts a solve. Its vectors may leave out the values of the fixed dofs, which count towards the sizes.
+  /// An empty list stands for zeros.
   void start(In guess, In fixed_values);
 
   [[nodiscard]] int count() const { return static_cast<int>(field_of_.size()); }

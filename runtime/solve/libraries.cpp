@@ -2,6 +2,7 @@
 
 #include <weakform/runtime/comm/fork.hpp>
 #include <weakform/runtime/solve/method.hpp>
+#include <weakform/runtime/solve/python_errors.hpp>
 
 namespace weakform {
 namespace {
@@ -16,6 +17,11 @@ const solver::Library& solver::library_of(SolverLibrary which) {
   if constexpr (has_petsc) return petsc_library();
   throw BackendError(
       "this build of weakform has no PETSc. Solve with Eigen, or build again where pkg-config finds PETSc.");
+}
+
+solver::RaisePending& solver::raise_pending_python_error() {
+  static RaisePending raise = nullptr;
+  return raise;
 }
 
 _p_Mat* Operator::to_petsc() const {

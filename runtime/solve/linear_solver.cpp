@@ -1,7 +1,9 @@
 #include <weakform/core/activity.hpp>
 #include <weakform/core/stop_together.hpp>
-#include <weakform/runtime/solve/equilibrium.hpp>
-#include <weakform/runtime/solve/refinement.hpp>
+#include <weakform/runtime/linalg/entries.hpp>
+#include <weakform/runtime/linalg/square_matrix.hpp>
+#include <weakform/runtime/solve/active_set.hpp>
+#include <weakform/runtime/solve/transposed_solver.hpp>
 
 namespace weakform {
 
@@ -20,7 +22,34 @@ bool reads_functions(const CompiledForm& form) {
       form.integrals, [](const CompiledIntegral& integral) { return !integral.kernel.coefficients.empty(); });
 }
 
+/// A x - b, for a method that is made for nonlinear problems.
+class LinearResidual : public NonlinearSystem {
+ public:
+  LinearResidual(MethodChain& methods, In b) : methods_(methods), b_(b), residual_(unset_like(b)) {}
+
+  In residual(In x) override {
+    const AssembledMatrix& system = methods_.stored_system();
+    multiply(SquareMatrix(system.unpinned()).rows, with_ghosts(system.space(), x), residual_);
+    add(-1, b_, residual_);
+    system.clear_conditioned(residual_);
+    return residual_;
+  }
+  void linearise(In /*x*/) override { methods_.update(); }
+
+ private:
+  MethodChain& methods_;
+  In b_;
+  Values residual_;
+};
+
 }  // namespace
+
+LinearProblem operator==(const Matrix& A, const Vector& b) {
+  const Mesh& mesh = A.test_space().mesh();
+  LinearProblem problem = CompiledForm{mesh, {A.test_space(), A.trial_space()}, {}, is_symmetric(A)} == b;
+  problem.matrix = A;
+  return problem;
+}
 
 class LinearSolver::State {
  public:
@@ -28,31 +57,61 @@ class LinearSolver::State {
       : methods_(problem, u, bcs, options, 1e-12),
         refinement_(methods_, options.rtol),
         equilibrium_(options.balance),
-        load_form_(problem.L),
-        finer_load_(problem.finer_load),
+        transposed_(methods_, options.rtol),
+        problem_(problem),
         load_(problem.L.spaces[0]),
         u_(u),
-        assembly_(options.assembly) {}
+        bcs_(bcs),
+        options_(options) {
+    if (!options.bounds.empty()) active_set_.emplace(methods_, options.bounds, options.rtol);
+  }
+
+  /// Itself, unless the user's matrix has lost the symmetry for which the methods were chosen.
+  static State& current(std::shared_ptr<State>& state) {
+    const LinearProblem& problem = state->problem_;
+    if (!problem.matrix || !problem.a.symmetric) return *state;
+    const std::uint64_t version = problem.matrix->values().version();
+    if (!problem.a.mesh.ranks().any(std::exchange(state->symmetric_at_, version) != version) ||
+        is_symmetric(*problem.matrix))
+      return *state;
+    LinearProblem general = problem;
+    general.a.symmetric = false;
+    return *(state = std::make_shared<State>(general, state->u_, state->bcs_, state->options_));
+  }
 
   SolveReport solve() {
     const Activity timed("solve");
     const Ranks ranks = system().place().ranks;
     const StopTogether stop(!ranks.distributed(), [&](bool here) { return ranks.any(here); });
     const int assemblies = methods_.assemblies();
+    methods_.follow_view();
     In fixed_values = system().fixed_values();
     system().update();
     const Values b = right_hand_side(fixed_values);
 
     Values x = system().scratch().of(0.0);
-    SolveReport report = largest(b) == 0 ? SolveReport{.method = "none needed"} : solve_by_any_method(b, x);
-    scatter(system().last_fixed_values(), system().fixed(), x);
+    SolveReport report = active_set_       ? solve_within_bounds(b, x)
+                         : largest(b) == 0 ? SolveReport{.method = "none needed"}
+                                           : solve_by_any_method(b, x);
+    system().impose(system().last_fixed_values(), x);
     equilibrium_.normalise(system(), x);
     Values solution(u_.space(), u_.values(), x.place());
     set(solution, x);
     report.stages = methods_.stages();
+    if (active_set_) report.stages[bounds_stage] = side_of(Memory::host);
     report.assemblies = methods_.assemblies() - assemblies;
     return report;
   }
+
+  SolveReport solve_transposed(const Vector& load, const Function& out) {
+    if (active_set_) {
+      active_set_->read_bounds();
+      active_set_->pin_touching(Values(u_.space(), u_.values(), system().place()));
+    }
+    return transposed_.solve(load, out);
+  }
+
+  _p_KSP* ksp() { return methods_.view(false).ksp(); }
 
   [[nodiscard]] std::string explain() const { return methods_.explain(); }
 
@@ -60,16 +119,21 @@ class LinearSolver::State {
   [[nodiscard]] SystemMatrix& system() const { return methods_.system(); }
 
   Values right_hand_side(In fixed_values) {
-    assemble(load_form_, load_, assembly_);
+    if (problem_.load) {
+      load_.values().copy(problem_.load->values());
+    } else {
+      assemble(problem_.L, load_, options_.assembly);
+    }
     if (system().has_conditions()) system().lift(fixed_values, load_);
     Values b(load_.space(), load_.values(), system().place());
-    system().clear_fixed(b);
+    system().clear_conditioned(b);
     if (largest(b) == infinity)
       throw ConvergenceError(
           "the right-hand side holds NaN or infinity. Check the coefficients, and that the form neither "
           "divides by zero nor takes the root or logarithm of a negative number.");
     if (system().null_space().empty()) return b;
-    const bool interpolated = !finer_load_ || reads_functions(load_form_) || largest(fixed_values) > 0;
+    const bool interpolated =
+        !problem_.finer_load || reads_functions(problem_.L) || largest(fixed_values) > 0;
     equilibrium_.require(system(), b, interpolated, [this] { return quadrature_error(); });
     equilibrium_.balance(system(), b);
     return b;
@@ -77,11 +141,40 @@ class LinearSolver::State {
 
   [[nodiscard]] Values quadrature_error() const {
     const auto vector_of = [&](const CompiledForm& form) {
-      return Values(load_.space(), assemble_vector(form, assembly_).values(), system().place());
+      return Values(load_.space(), assemble_vector(form, options_.assembly).values(), system().place());
     };
-    Values difference = vector_of(finer_load_ ? finer_load_() : load_form_);
-    add(-1, vector_of(load_form_), difference);
+    Values difference = vector_of(problem_.finer_load ? problem_.finer_load() : problem_.L);
+    add(-1, vector_of(problem_.L), difference);
     return difference;
+  }
+
+  SolveReport solve_within_bounds(In b, Out x) {
+    constexpr int most_steps = 50;
+    active_set_->read_bounds();
+    set(x, Values(u_.space(), u_.values(), x.place()));
+    if (largest(x) == infinity) set(x, 0.0);
+    system().clear_conditioned(x);
+    active_set_->clamp(x);
+    methods_.gauge().start(x, system().last_fixed_values());
+    LinearResidual problem(methods_, b);
+    NewtonOutcome outcome;
+    try {
+      outcome = active_set_->run(problem, x, {methods_.options().count("snes_max_it", most_steps), true});
+    } catch (const LinearFailure& failure) {
+      throw methods_.give_up(failure.what(), singular_advice);
+    } catch (...) {
+      methods_.discard();
+      throw;
+    }
+    if (!outcome.failure.empty())
+      throw methods_.give_up(
+          concat("no solution within the bounds was found in ", active_set_->solves(), " linear solves."),
+          " Check that the matrix is definite, and that conditions or bounds hold the solution.");
+    if (active_set_->iterations() > 0) methods_.require_options_read();
+    return {.iterations = active_set_->solves(),
+            .residual = active_set_->free_residual(x, problem.residual(x)),
+            .method = active_set_->name(),
+            .error = outcome.error};
   }
 
   SolveReport solve_by_any_method(In b, Out x) {
@@ -107,18 +200,25 @@ class LinearSolver::State {
   MethodChain methods_;
   Refinement refinement_;
   Equilibrium equilibrium_;
-  CompiledForm load_form_;
-  std::function<CompiledForm()> finer_load_;
+  TransposedSolver transposed_;
+  std::optional<ActiveSet> active_set_;
+  LinearProblem problem_;
   Vector load_;
   Function u_;
-  AssemblyOptions assembly_;
+  Conditions bcs_;
+  SolverOptions options_;
+  std::optional<std::uint64_t> symmetric_at_;
 };
 
 LinearSolver::LinearSolver(const LinearProblem& problem, const Function& u, const Conditions& bcs,
                            const SolverOptions& options)
     : state_(std::make_shared<State>(problem, u, bcs, options)) {}
 
-SolveReport LinearSolver::solve() { return state_->solve(); }
+SolveReport LinearSolver::solve() { return State::current(state_).solve(); }
+SolveReport LinearSolver::solve_transposed(const Vector& load, const Function& out) {
+  return State::current(state_).solve_transposed(load, out);
+}
+_p_KSP* LinearSolver::ksp() { return State::current(state_).ksp(); }
 std::string LinearSolver::explain() const { return state_->explain(); }
 
 }  // namespace weakform

@@ -2,17 +2,19 @@
 
 namespace weakform::solver {
 
-MatrixFree::MatrixFree(BilinearForm a, const Operator& product, Conditions bcs, const Positions& fixed,
+MatrixFree::MatrixFree(BilinearForm a, const Operator& product, Conditions bcs, Supports supports,
                        NullSpace null_space)
-    : SystemMatrix(std::move(a), std::move(bcs), fixed, product.options(), std::move(null_space)),
+    : SystemMatrix(std::move(a), std::move(bcs), std::move(supports), product.options(),
+                   std::move(null_space)),
       product_(product),
       unconstrained_(product.forms(), {}, product.options()),
       assembled_diagonal_(space()),
       diagonal_(space(), assembled_diagonal_.values(), place()) {}
 
-void MatrixFree::assemble(bool /*new_pattern*/, Out row_sizes) {
+void MatrixFree::assemble(Change /*change*/, Out row_sizes) {
   if (form().spaces[0] == space()) {
     product_.diagonal(assembled_diagonal_);
+    scatter(slip().node_means(diagonal_), slip().dofs(), diagonal_);
   } else {
     set(diagonal_, 0.0);
   }
@@ -42,7 +44,7 @@ void MatrixFree::lift(In values, Vector& b) const {
   Values load(b.space(), b.values(), place());
   Values extended = scratch().of(0.0),
          product = form().spaces[0] == space() ? scratch().unset() : unset_like(load);
-  scatter(values, fixed(), extended);
+  impose(values, extended);
   unconstrained_.multiply(extended.array(), product.array());
   add(-1, product, load);
 }

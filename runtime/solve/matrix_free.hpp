@@ -8,8 +8,8 @@ namespace weakform::solver {
 /// A matrix of which only the diagonal is stored.
 class MatrixFree : public SystemMatrix {
  public:
-  /// `product` has the conditions `bcs`. With none, `fixed` is only a note for preconditioners.
-  MatrixFree(BilinearForm a, const Operator& product, Conditions bcs, const Positions& fixed,
+  /// `product` has the conditions `bcs`. With none, `supports` are only a note for preconditioners.
+  MatrixFree(BilinearForm a, const Operator& product, Conditions bcs, Supports supports,
              NullSpace null_space);
 
   [[nodiscard]] const CompiledOperator& forms() const { return product_.forms(); }
@@ -21,7 +21,7 @@ class MatrixFree : public SystemMatrix {
   void multiply(In x, Out y) const override;
 
  private:
-  void assemble(bool new_pattern, Out row_sizes) override;
+  void assemble(Change change, Out row_sizes) override;
   [[nodiscard]] bool annihilates(In n, Side side) const override;
   void hold(NullSpace& null_space) override;
 

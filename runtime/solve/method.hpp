@@ -93,6 +93,17 @@ struct NewtonOutcome {
 inline constexpr const char* linear_stage = "linear solver";
 inline const char* side_of(Memory where) { return where == Memory::device ? "device" : "host"; }
 
+/// PETSc's objects as the user holds them. They pass from one Method to the next.
+class LibraryView {
+ public:
+  virtual ~LibraryView() = default;
+  [[nodiscard]] virtual _p_KSP* ksp() const = 0;
+  /// From now on it takes the Newton steps.
+  virtual _p_SNES* snes() = 0;
+  /// What the user has changed since the last call, as far as it bears on when an answer is accepted.
+  virtual PetscOptions changes() = 0;
+};
+
 /// One choice of Krylov method and preconditioner, for one SystemMatrix, whose values it follows.
 class Method {
  public:
@@ -103,6 +114,14 @@ class Method {
   [[nodiscard]] virtual Memory memory() const = 0;
   /// Solves A x = b. `x` holds a guess, in case the options ask for one.
   virtual LinearOutcome solve(In b, Out x, const Goal& goal) = 0;
+  /// The same with the transpose of A. Only a library's direct method is asked.
+  virtual LinearOutcome solve_transposed(In /*b*/, Out /*x*/) {
+    throw LinearFailure(name(), " cannot solve with the transpose.");
+  }
+  /// Whether it solves across a null space, and so without the springs.
+  [[nodiscard]] virtual bool keeps_out_of_null_space() const { return false; }
+  /// Null unless PETSc runs it. If `nonlinear`, the view has a SNES too.
+  virtual std::shared_ptr<LibraryView> view(bool /*nonlinear*/) { return nullptr; }
   /// Runs the library's own nonlinear solver, if the options need that.
   virtual std::optional<NewtonOutcome> newton(NonlinearSystem& /*system*/, Out /*x*/,
                                               const NewtonPlan& /*plan*/, const NewtonTest& /*test*/) {
@@ -124,6 +143,13 @@ struct Library {
   /// A Krylov method over a preconditioner of ours.
   std::unique_ptr<Method> (*make_over)(const SystemMatrix& system, const OptionSet& options,
                                        Precondition precondition);
+  /// A method on any system, whose preconditioner is made from the system's stand-in.
+  std::unique_ptr<Method> (*make_beside)(const SystemMatrix& system, const OptionSet& options);
+  /// Any of those, where `precondition` may be null, run by the objects of this view or by new ones. If
+  /// `keep_settings`, the options are not read into them again. Null in a library that has no such objects.
+  std::unique_ptr<Method> (*make_viewed)(const SystemMatrix& system, const OptionSet& options,
+                                         Precondition precondition, std::shared_ptr<LibraryView> view,
+                                         bool keep_settings);
 };
 
 const Library& petsc_library();

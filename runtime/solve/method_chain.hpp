@@ -17,6 +17,13 @@ class MethodChain {
 
   /// That of the current method. After `advance` it may be another, which needs an `update`.
   [[nodiscard]] SystemMatrix& system() const { return *system_; }
+  /// The same for a problem with bounds, whose matrix is always stored.
+  [[nodiscard]] AssembledMatrix& stored_system() const { return *assembled_; }
+  /// Brings the system up to date, and first the one of which it is the transpose.
+  void update();
+  /// The chain for the transposed matrix, which is this one if that is symmetric. A factorisation serves
+  /// both.
+  MethodChain& transposed();
   Gauge& gauge() { return gauge_; }
   /// Of all the systems.
   [[nodiscard]] int assemblies() const;
@@ -42,10 +49,15 @@ class MethodChain {
   [[nodiscard]] Stages stages() const;
   [[nodiscard]] std::string explain() const;
 
+  /// From now on PETSc's objects run every method, on the stored matrix unless that is ruled out.
+  LibraryView& view(bool nonlinear);
+  /// Takes what the user has set there as options.
+  void follow_view();
+
   /// Moves on to the next method, if there is one.
   bool advance(const LinearFailure& failure);
   /// Drops the current method's state, which after a failure is not fit for another solve.
-  void discard() { method_.reset(); }
+  void discard();
 
   /// Refuses options that a successful solve has not read.
   void require_options_read() const;
@@ -55,14 +67,27 @@ class MethodChain {
   [[nodiscard]] ConvergenceError give_up(std::string_view reason, std::string_view advice);
 
  private:
+  class Transposing;
+  /// That of the transpose.
+  explicit MethodChain(MethodChain* original);
+
   [[nodiscard]] const Candidate& candidate() const { return policy_.candidates[position_]; }
+  void list_options();
   void choose_system();
+  AssembledMatrix& stored();
+  AssembledMatrix& stand_in();
+  [[nodiscard]] Place place_for(const CompiledForm& form) const;
+  [[nodiscard]] std::shared_ptr<Method> make_method();
   [[nodiscard]] Preconditioning precondition();
 
   BilinearForm form_;
+  std::optional<BilinearForm> preconditioner_;
+  std::optional<Vector> load_;
+  std::function<CompiledForm()> any_form_;
   Conditions bcs_;
   AssemblyOptions assembly_;
-  bool never_stores_;
+  bool never_stores_, always_stores_;
+  double krylov_tolerance_;
   const Library& library_;
   OptionSet given_;
   Policy policy_;
@@ -70,7 +95,8 @@ class MethodChain {
   NullSpace null_space_;
   Gauge gauge_;
 
-  std::optional<AssembledMatrix> assembled_;
+  MethodChain* original_ = nullptr;
+  std::unique_ptr<AssembledMatrix> assembled_, stand_in_;
   std::optional<MatrixFree> matrix_free_;
   SystemMatrix* system_ = nullptr;
 
@@ -81,8 +107,14 @@ class MethodChain {
   /// Why PETSc left the GPU, if it has.
   std::string left_device_;
   Findings findings_;
-  std::shared_ptr<Method> method_;
+  bool viewed_ = false;
+  std::shared_ptr<LibraryView> view_;
+  /// The candidate whose options the view's objects have.
+  std::size_t view_position_ = 0;
+  /// The second is null, or iterates around the first.
+  std::shared_ptr<Method> method_, outer_method_;
   int allocation_ = 0;
+  std::unique_ptr<MethodChain> transposed_;
 };
 
 }  // namespace weakform::solver

@@ -3,30 +3,24 @@
 #include <weakform/runtime/linalg/smoothed_level.hpp>
 #include <weakform/runtime/solve/derived.hpp>
 #include <weakform/runtime/solve/fields.hpp>
+#include <weakform/runtime/solve/library_level.hpp>
+#include <weakform/runtime/space/cell_dofs.hpp>
 
 namespace weakform::solver {
 namespace {
 
-/// A library's method as the solver of the coarse level.
-class LibraryLevel : public Preconditioner {
- public:
-  LibraryLevel(std::unique_ptr<AssembledMatrix> system, const Library& library, const OptionSet& options)
-      : system_(std::move(system)), method_(library.make(*system_, options)) {}
-
-  [[nodiscard]] std::string name() const override {
-    const std::string whole = method_->name();
-    return whole.substr(0, whole.rfind(" ("));
-  }
-  [[nodiscard]] Memory memory() const { return method_->memory(); }
-  void apply(In b, Out x) override {
-    set(x, 0.0);
-    method_->solve(b, x, {});
-  }
-
- private:
-  std::unique_ptr<AssembledMatrix> system_;
-  std::unique_ptr<Method> method_;
-};
+/// The nodes of the coarse space slip as those of the fine one at the same vertices do.
+SlipNodes slip_at_vertices(const SlipNodes& slip, const FunctionSpace& fine, const FunctionSpace& coarse) {
+  if (!slip.any()) return {};
+  const CellDofs fine_dofs(fine), coarse_dofs(coarse);
+  std::vector<Index> origins(coarse.dofmap().owned_size());
+  // A continuous Lagrange element has the dofs of its vertices first.
+  for (Index cell = 0, cells = fine.mesh().num_cells(); cell < cells; ++cell)
+    for (int k = 0; k < coarse_dofs.size(); ++k)
+      if (const Index dof = coarse_dofs.dof(cell, k); dof < std::ssize(origins))
+        origins[dof] = fine_dofs.dof(cell, k);
+  return slip.restricted(origins);
+}
 
 Preconditioning coarse_level(std::unique_ptr<AssembledMatrix> system, const Recipe& recipe) {
   const OptionSet given = recipe.options.within("mg_coarse_");
@@ -42,7 +36,8 @@ Preconditioning coarse_level(std::unique_ptr<AssembledMatrix> system, const Reci
   const PetscOptions defaults = given.has("pc_type") && !asks_for_lu(given)
                                     ? PetscOptions{{"ksp_type", "preonly"}}
                                     : library.direct(system->symmetric() && !asks_for_lu(given)).front();
-  auto level = std::make_unique<LibraryLevel>(std::move(system), library, given.over(defaults));
+  std::shared_ptr<Method> method = library.make(*system, given.over(defaults));
+  auto level = std::make_unique<LibraryLevel>(std::move(method), std::move(system));
   recipe.findings.stages["coarse solver"] = side_of(level->memory());
   return level;
 }
@@ -52,9 +47,11 @@ Preconditioning coarse_level(std::unique_ptr<AssembledMatrix> system, const Reci
 Preconditioning precondition_in_degree(const MatrixFree& system, const Recipe& recipe) {
   const FunctionSpace &fine = system.space(), coarse = coarse_space(fine).value();
   SpaceTransfer transfer(coarse, fine, system.fixed());
-  auto matrix = std::make_unique<AssembledMatrix>(system.derived()->block(0, coarse), Conditions(),
-                                                  transfer.fixed_coarse, system.assembly(),
-                                                  system.null_space().interpolated(fine, coarse));
+  const SlipNodes& slip = system.supports().slip;
+  auto matrix =
+      std::make_unique<AssembledMatrix>(system.derived()->block(0, coarse), Conditions(),
+                                        Supports(transfer.fixed_coarse, slip_at_vertices(slip, fine, coarse)),
+                                        system.assembly(), system.null_space().interpolated(fine, coarse));
   matrix->update();
   Preconditioning below = coarse_level(std::move(matrix), recipe);
 
@@ -62,7 +59,7 @@ Preconditioning precondition_in_degree(const MatrixFree& system, const Recipe& r
   const auto product = std::make_shared<StoredProduct<float>>(system.form(), system.assembly().backend);
   auto level = std::make_unique<SmoothedLevel>(
       [product](const Floats& x, Floats& y) { product->multiply(x, y); }, std::move(transfer),
-      std::move(below), system.place(), Smoothing{.degree = std::max(sweeps, 1)});
+      std::move(below), system.place(), Smoothing{.degree = std::max(sweeps, 1)}, slip);
   const double scale = level->scale_for(system.diagonal());
   product->update(scale);
   level->update(system.diagonal(), scale);

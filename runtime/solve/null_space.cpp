@@ -76,10 +76,34 @@ NullSpace NullSpace::restricted(const Positions& dofs) const {
   return {std::move(vectors), place_, false};
 }
 
-NullSpace NullSpace::copied_to(const Place& place) const {
+NullSpace NullSpace::copied_to(const Place& place, bool exact) const {
   std::vector<Values> vectors;
   for (In direction : basis_) vectors.emplace_back(Array<double>(direction.read()), place);
-  return {std::move(vectors), place, exact_};
+  return {std::move(vectors), place, exact && exact_};
+}
+
+NullSpace NullSpace::transposed() const {
+  if (!two_sided_) return {std::vector<Values>(), place_, false};
+  NullSpace same = copied_to(place_, false);
+  same.two_sided_ = true;
+  if (approximate()) same.approximate_by([](Out) {});
+  return same;
+}
+
+void NullSpace::approximate_by(const std::function<void(Out)>& confine) {
+  std::vector<Values> confined;
+  for (In direction : basis_) confine(confined.emplace_back(copy_of(direction)));
+  given_ = std::exchange(basis_, orthonormalise(std::move(confined)));
+  anchors_ = choose_anchors(basis_, place_.ranks);
+  two_sided_ = true;
+}
+
+void NullSpace::restore() {
+  if (approximate()) {
+    basis_ = std::exchange(given_, {});
+    anchors_ = choose_anchors(basis_, place_.ranks);
+  }
+  stiffness_ = Values(Array<double>(std::vector<double>(anchors_.size())), place_);
 }
 
 void NullSpace::add_springs(Out entries, const Positions& diagonals, In row_sizes) {

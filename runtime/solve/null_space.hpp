@@ -15,12 +15,17 @@ inline constexpr double cancellation = 1e-9;
 class NullSpace {
  public:
   NullSpace(const FunctionSpace& space, const std::vector<Function>& functions, const Place& place);
+  /// If `exact`, the matrix is checked to map them to zero.
+  NullSpace(std::vector<Values> vectors, Place place, bool exact);
   /// The nearest in another space, for a preconditioner. Its matrix need not map them to zero.
   [[nodiscard]] NullSpace interpolated(const FunctionSpace& from, const FunctionSpace& to) const;
   /// The same for the values at these dofs.
   [[nodiscard]] NullSpace restricted(const Positions& dofs) const;
-  /// For another representation of the matrix, at this place.
-  [[nodiscard]] NullSpace copied_to(const Place& place) const;
+  /// For another representation of the matrix, at this place. If not `exact`, for a preconditioner.
+  [[nodiscard]] NullSpace copied_to(const Place& place, bool exact = true) const;
+
+  /// That of the transposed matrix if it is the same, and otherwise none.
+  [[nodiscard]] NullSpace transposed() const;
 
   [[nodiscard]] bool empty() const { return basis_.empty(); }
   [[nodiscard]] bool exact() const { return exact_; }
@@ -32,18 +37,29 @@ class NullSpace {
   void set_two_sided(bool two_sided) { two_sided_ = two_sided; }
   [[nodiscard]] bool two_sided() const { return two_sided_; }
 
+  /// Replaces the basis by what `confine` leaves of it, which the matrix maps only nearly to zero. The system
+  /// is then solved across those directions, and its equations along them are dropped.
+  void approximate_by(const std::function<void(Out)>& confine);
+  [[nodiscard]] bool approximate() const { return !given_.empty(); }
+  /// Undoes that, and slackens the springs.
+  void restore();
+  void drop_leak(Out r) const {
+    if (approximate()) project_out(basis_, r);
+  }
+
   /// Chooses the springs, and adds them to the anchors' diagonal entries, which are at these positions.
   void add_springs(Out entries, const Positions& diagonals, In row_sizes);
+  void remove_springs(Out entries, const Positions& diagonals) const {
+    add_at(diagonals, stiffness_, -1.0, entries);
+  }
   /// Adds the springs' forces, which turns A x into (A + springs) x, and b - (A + springs) x into b - A x.
   void pull(In x, Out y) const { add_at(anchors_, stiffness_, x, y); }
   /// Takes them away again.
   void release(In x, Out y) const { add_at(anchors_, stiffness_, {-1, x}, y); }
 
  private:
-  NullSpace(std::vector<Values> vectors, Place place, bool exact);
-
   Place place_;
-  std::vector<Values> basis_;
+  std::vector<Values> basis_, given_;
   Positions anchors_;
   Values stiffness_;
   bool exact_;

@@ -2,6 +2,8 @@
 
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/assembly/elimination.hpp>
+#include <weakform/runtime/linalg/slip_projection.hpp>
+#include <weakform/runtime/solve/form_inputs.hpp>
 #include <weakform/runtime/solve/place.hpp>
 
 namespace weakform {
@@ -16,17 +18,42 @@ struct Operator::State {
         place(place_of(forms.action, options)),
         masked(forms.operand.space(), Array<double>(forms.operand.values().size()), place),
         padded(forms.action.spaces[0]) {
-    follow_tags();
+    follow_conditions();
   }
 
-  /// Conditions grow with their tags.
-  void follow_tags() {
-    const std::uint64_t version = forms.action.mesh.tags_version();
-    if (fixed_at == version) return;
+  /// Conditions grow with their tags, and normals turn with the mesh.
+  void follow_conditions() {
+    const Mesh& mesh = forms.action.mesh;
+    const std::pair versions(mesh.tags_version(), slips ? mesh.points().version() : 0);
+    if (fixed_at == versions) return;
     const FixedDofs fixed(forms.action.spaces[0], forms.operand.space(), bcs);
     fixed_rows = Positions(fixed.rows);
     fixed_columns = Positions(fixed.columns);
-    fixed_at = version;
+    slipping_rows = SlipProjection(fixed.slipping_rows, place);
+    slipping_columns = SlipProjection(fixed.slipping_columns, place);
+    fixed_at = versions;
+  }
+
+  /// The diagonal of the form, with the mean of its entries at each node that slips.
+  void assemble_diagonal(Vector& out) {
+    if (!diagonal) diagonal = forms.diagonal();
+    assemble(*diagonal, out, options);
+    if (!slips) return;
+    Values values(out.space(), out.values(), place);
+    normal_stiffness = copy_of(slipping_rows.node_means(values));
+    replace_zeros(normal_stiffness, 1.0);
+    scatter(normal_stiffness, slipping_rows.dofs(), values);
+    stiffness_from = FormInputs::of(*diagonal);
+  }
+
+  /// Adds d N x, as in slip_elimination.hpp.
+  void add_normal_part(In x, Out y) {
+    if (!stiffness_from || place.ranks.any(stiffness_from != FormInputs::of(*diagonal))) {
+      Vector unused(forms.action.spaces[0]);
+      assemble_diagonal(unused);
+    }
+    scatter(slipping_rows.normal_part(x), slipping_rows.dofs(), masked);
+    add_at(slipping_rows.dofs(), normal_stiffness, masked, y);
   }
 
   CompiledOperator forms;
@@ -34,7 +61,11 @@ struct Operator::State {
   AssemblyOptions options;
   Place place;
   Positions fixed_rows, fixed_columns;
-  std::optional<std::uint64_t> fixed_at;
+  bool slips = std::ranges::any_of(bcs, &DirichletBC::wall);
+  SlipProjection slipping_rows, slipping_columns;
+  Values normal_stiffness;
+  std::optional<FormInputs> stiffness_from;
+  std::optional<std::pair<std::uint64_t, std::uint64_t>> fixed_at;
   /// The operand without its fixed entries.
   Values masked;
   /// The product, where the caller's has no room for ghosts.
@@ -58,7 +89,7 @@ std::array<Index, 2> Operator::owned_shape() const {
 
 void Operator::multiply(const Array<double>& x, Array<double>& y) const {
   State& state = *state_;
-  state.follow_tags();
+  state.follow_conditions();
   const FunctionSpace &test = state.padded.space(), &trial = state.forms.operand.space();
   const bool x_has_room = std::ssize(x) == trial.dofmap().size(),
              y_has_room = std::ssize(y) == test.dofmap().size();
@@ -77,8 +108,9 @@ void Operator::multiply(const Array<double>& x, Array<double>& y) const {
     throw FormError("an operator cannot write its product over a function that it reads. Give it another.");
 
   const Values in(trial, x, state.place);
-  if (!state.fixed_columns.empty() || !x_has_room) {
+  if (!state.fixed_columns.empty() || state.slips || !x_has_room) {
     set(state.masked, in);
+    state.slipping_columns.project(state.masked);
     scatter(0.0, state.fixed_columns, state.masked);
     operand = state.masked.array();
   }
@@ -89,7 +121,9 @@ void Operator::multiply(const Array<double>& x, Array<double>& y) const {
 
   Values out(test, y, state.place);
   if (!y_has_room) set(out, Values(test, product.values(), state.place));
+  state.slipping_rows.project(out);
   if (test == trial) {
+    if (state.slips) state.add_normal_part(in, out);
     copy_at(state.fixed_rows, in, out);
   } else {
     scatter(0.0, state.fixed_rows, out);
@@ -111,9 +145,8 @@ Vector Operator::diagonal() const {
 }
 
 void Operator::diagonal(Vector& out) const {
-  state_->follow_tags();
-  if (!state_->diagonal) state_->diagonal = forms().diagonal();
-  assemble(*state_->diagonal, out, options());
+  state_->follow_conditions();
+  state_->assemble_diagonal(out);
   Values values(out.space(), out.values(), state_->place);
   scatter(1.0, state_->fixed_rows, values);
 }

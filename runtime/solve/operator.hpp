@@ -23,7 +23,8 @@ class Operator {
   /// The same from and to the host's memory.
   void multiply(std::span<const double> x, std::span<double> y) const;
 
-  /// A form whose test and trial spaces differ has none, which is a FormError.
+  /// A form whose test and trial spaces differ has none, which is a FormError. The dofs of a node that
+  /// slips have the mean of theirs.
   [[nodiscard]] Vector diagonal() const;
   void diagonal(Vector& out) const;
 

@@ -50,6 +50,15 @@ OptionSet OptionSet::over(const PetscOptions& defaults) const {
   return both;
 }
 
+OptionSet OptionSet::with(const PetscOptions& given) const {
+  OptionSet changed = *this;
+  for (const auto& [name, value] : given) {
+    changed.values_[name] = value;
+    changed.defaults_.erase(name);
+  }
+  return changed;
+}
+
 OptionSet OptionSet::within(const std::string& prefix) const {
   OptionSet inner = *this;
   inner.prefix_ += prefix;

@@ -13,6 +13,8 @@ class OptionSet {
 
   /// The same options over more defaults, which yield to those that it has.
   [[nodiscard]] OptionSet over(const PetscOptions& defaults) const;
+  /// The same with options that count as the user's, in place of any that it has.
+  [[nodiscard]] OptionSet with(const PetscOptions& given) const;
   /// Those that start with `prefix`, without it, for a solver inside this one.
   [[nodiscard]] OptionSet within(const std::string& prefix) const;
 

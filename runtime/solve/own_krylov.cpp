@@ -44,6 +44,7 @@ class IteratedSystem : public LinearOperator, public Preconditioner {
   void multiply(In x, Out y) const override {
     A_.multiply(x, y);
     if (null_space_.two_sided()) null_space_.release(x, y);
+    null_space_.drop_leak(y);
     weighted(y);
   }
 
@@ -70,6 +71,7 @@ class OwnKrylov : public Method {
  public:
   OwnKrylov(const SystemMatrix& system, const OptionSet& options, Precondition precondition)
       : system_(system),
+        source_(system.preconditioned()),
         ksp_type_(options.text("ksp_type")),
         rtol_(options.number("ksp_rtol", 0)),
         atol_(options.number("ksp_atol", 0)),
@@ -79,9 +81,9 @@ class OwnKrylov : public Method {
         impatient_(options.has("ksp_max_it") && !options.is_given("ksp_max_it")),
         precondition_(std::move(precondition)) {
     if (ksp_type_ != "cg" && ksp_type_ != "minres" && ksp_type_ != "bcgs" && ksp_type_ != "gmres")
-      throw BackendError("ksp_type `", ksp_type_,
-                         "` needs PETSc in a matrix-free solve. Without it there are cg, minres, bcgs and "
-                         "gmres.");
+      throw BackendError("ksp_type `", ksp_type_, "` needs PETSc ",
+                         system.stored() ? "here" : "in a matrix-free solve",
+                         ". Without it there are cg, minres, bcgs and gmres.");
     set_up();
   }
 
@@ -91,6 +93,7 @@ class OwnKrylov : public Method {
   }
 
   [[nodiscard]] Memory memory() const override { return system_.place().memory(); }
+  [[nodiscard]] bool keeps_out_of_null_space() const override { return true; }
 
   LinearOutcome solve(In b, Out x, const Goal& goal) override {
     system_.prepare_to_iterate();
@@ -107,15 +110,15 @@ class OwnKrylov : public Method {
   }
 
  private:
-  [[nodiscard]] bool is_stale() const { return !preconditioner_ || made_for_ != system_.assemblies(); }
+  [[nodiscard]] bool is_stale() const { return !preconditioner_ || made_for_ != source_.assemblies(); }
   [[nodiscard]] double iterations_per_digit() const {
     return fresh_iterations_ / std::max(fresh_digits_, 1.0);
   }
 
   [[nodiscard]] bool is_worth_keeping() const {
     return preconditioner_ && impatient_ && fresh_iterations_ > 0 && iterations_lost_ < cost_of_set_up &&
-           largest(system_.row_sizes(), old_rows_) < tolerated_change &&
-           largest(old_rows_, system_.row_sizes()) < tolerated_change;
+           largest(source_.row_sizes(), old_rows_) < tolerated_change &&
+           largest(old_rows_, source_.row_sizes()) < tolerated_change;
   }
 
   void set_up() {
@@ -123,8 +126,8 @@ class OwnKrylov : public Method {
     preconditioner_.reset();  // so that two are never held at once
     preconditioner_ = precondition_();
     preconditioner_name_ = preconditioner_->name();
-    made_for_ = system_.assemblies();
-    old_rows_ = copy_of(system_.row_sizes());
+    made_for_ = source_.assemblies();
+    old_rows_ = copy_of(source_.row_sizes());
     fresh_iterations_ = fresh_digits_ = iterations_lost_ = 0;
   }
 
@@ -182,7 +185,7 @@ class OwnKrylov : public Method {
     return scales;
   }
 
-  const SystemMatrix& system_;
+  const SystemMatrix &system_, &source_;
   std::string ksp_type_;
   double rtol_, atol_;
   int max_iterations_, restart_;

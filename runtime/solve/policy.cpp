@@ -87,6 +87,7 @@ Candidates on_mixed_space(const BilinearForm& a, bool matrix_free) {
 
 std::string describe_form(const BilinearForm& a, Family family,
                           const std::optional<Constraints>& constraints) {
+  if (a.matrix && !a.derived) return "was given as a matrix, so only that is known";
   if (!a.derived) return "was compiled ahead of time, so only its matrix is known";
   if (a.compiled.spaces[1].element().is_mixed()) {
     if (!constraints) return "does not split into fields that can be preconditioned apart";
@@ -116,7 +117,7 @@ Policy assembled_policy(const BilinearForm& a, const Library& library, const Opt
 
   Policy policy{"is small enough to factorise", {}};
   // Any option is meant for the library.
-  if (given.all().empty() && is_cellwise(a.compiled)) {
+  if (given.all().empty() && !a.matrix && is_cellwise(a.compiled)) {
     policy = {"joins no two cells",
               {{Candidate::Kind::cellwise, "the inverses of the cells' blocks", {{"ksp_type", "preonly"}}}}};
   } else if (is_large(space) && a.compiled.spaces[0] == space) {
@@ -145,11 +146,6 @@ Policy assembled_policy(const BilinearForm& a, const Library& library, const Opt
 
 Policy matrix_free_policy(const BilinearForm& a, const OptionSet& given) {
   const FunctionSpace& space = a.compiled.spaces[1];
-  if (!a.derived)
-    throw BackendError(
-        "a matrix-free solve derives more forms from the problem's, which it cannot do with forms that were "
-        "compiled ahead of time. Write them in C++ and link weakform::compiler, or let it assemble the "
-        "matrix.");
   const std::string type = given.text("pc_type");
   const bool pointwise = type == "jacobi" || type == "none", has_levels = coarse_space(space).has_value();
   if (!type.empty() && type != "mg" && !pointwise)
@@ -189,12 +185,66 @@ Policy matrix_free_policy(const BilinearForm& a, const OptionSet& given) {
   return policy;
 }
 
+/// How a large preconditioner form is inverted, if in any way but by a factorisation.
+std::optional<Candidate::Kind> derived_kind(const BilinearForm& p, Constraints& constraints) {
+  const FunctionSpace& space = p.compiled.spaces[1];
+  if (!is_large(space) || p.compiled.spaces[0] != space) return std::nullopt;
+  if (!space.element().is_mixed()) {
+    const Family family = family_of(space, p.derived.get());
+    if (family == Family::unknown) return std::nullopt;
+    return family == Family::in_degree ? Candidate::Kind::in_degree : Candidate::Kind::stored;
+  }
+  const auto found = p.derived ? constraints_of(space, *p.derived) : std::nullopt;
+  if (!found) return std::nullopt;
+  constraints = *found;
+  return Candidate::Kind::blocks;
+}
+
+Policy preconditioned_policy(const BilinearForm& a, const BilinearForm& p, const Library& library,
+                             const OptionSet& given, bool matrix_free) {
+  const FunctionSpace& space = a.compiled.spaces[1];
+  Policy policy{"has a form for its preconditioner", {}, given.has("pc_type") || given.has("ksp_type")};
+  const auto add = [&](Candidate::Kind kind, std::string description, PetscOptions defaults) {
+    policy.candidates.push_back(
+        {kind, std::move(description), std::move(defaults), matrix_free, Variant::fast, When::always, true});
+  };
+  if (policy.chosen) {
+    PetscOptions defaults = asks_for_lu(given) ? library.direct(false).front() : PetscOptions();
+    defaults.erase("ksp_type");
+    add(Candidate::Kind::library, "the method that the options name, preconditioned from that form",
+        defaults);
+    return policy;
+  }
+  const auto kind = derived_kind(p, policy.constraints);
+  const char* const how = kind ? "the default preconditioner of that form" : "a factorisation of that form";
+  if (a.compiled.symmetric && p.compiled.symmetric) {
+    const bool mixed = space.element().is_mixed();
+    add(kind.value_or(Candidate::Kind::factorised), concat(mixed ? "MINRES" : "CG", " with ", how),
+        krylov(mixed ? "minres" : "cg", space));
+  }
+  if (kind) add(*kind, concat("GMRES with ", how), krylov("gmres", space));
+  add(Candidate::Kind::factorised, "GMRES with a factorisation of that form", krylov("gmres", space));
+  if (!matrix_free)
+    std::ranges::copy(direct_candidates(library, a.compiled.symmetric),
+                      std::back_inserter(policy.candidates));
+  return policy;
+}
+
 }  // namespace
 
-Policy choose_policy(const BilinearForm& a, const Library& library, const OptionSet& given,
-                     bool matrix_free) {
+Policy choose_policy(const BilinearForm& a, const std::optional<BilinearForm>& p, const Library& library,
+                     const OptionSet& given, bool matrix_free) {
   const FunctionSpace& space = a.compiled.spaces[1];
-  Policy policy = matrix_free ? matrix_free_policy(a, given) : assembled_policy(a, library, given);
+  if (matrix_free && a.matrix)
+    throw BackendError("a matrix-free solve needs a form, and this problem is given as a matrix.");
+  if (matrix_free && !a.derived)
+    throw BackendError(
+        "a matrix-free solve derives more forms from the problem's, which it cannot do with forms that were "
+        "compiled ahead of time. Write them in C++ and link weakform::compiler, or let it assemble the "
+        "matrix.");
+  Policy policy = p             ? preconditioned_policy(a, *p, library, given, matrix_free)
+                  : matrix_free ? matrix_free_policy(a, given)
+                                : assembled_policy(a, library, given);
   policy.finding =
       concat("The form is ", a.compiled.symmetric ? "" : "not ", "symmetric, on ", space.element().name(),
              " with ", space.dim(), " unknowns. It ", policy.finding, ".");

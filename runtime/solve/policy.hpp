@@ -12,6 +12,7 @@ struct Candidate {
     stored,    ///< see precondition_stored
     in_degree,
     blocks,
+    factorised,  ///< the user's preconditioner form
     diagonal,
     identity
   };
@@ -27,6 +28,8 @@ struct Candidate {
   bool matrix_free = false;
   Recipe::Variant variant = Recipe::Variant::fast;
   When when = When::always;
+  /// Whether its preconditioner is made from the user's form.
+  bool stands_in = false;
 };
 
 struct Policy {
@@ -38,6 +41,8 @@ struct Policy {
   Constraints constraints = {};
 };
 
-Policy choose_policy(const BilinearForm& a, const Library& library, const OptionSet& given, bool matrix_free);
+/// `p` is the user's preconditioner form, if there is one.
+Policy choose_policy(const BilinearForm& a, const std::optional<BilinearForm>& p, const Library& library,
+                     const OptionSet& given, bool matrix_free);
 
 }  // namespace weakform::solver

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <weakform/runtime/assembly/compiled_form.hpp>
+#include <weakform/runtime/linalg/matrix.hpp>
+#include <weakform/runtime/linalg/vector.hpp>
 
 namespace weakform {
 
@@ -32,6 +34,20 @@ struct BilinearForm {
   CompiledForm compiled;
   /// Null if it was compiled ahead of time.
   std::shared_ptr<const DerivedForms> derived = {};
+  /// If there is one, it is read in place of assembling the form.
+  std::optional<Matrix> matrix = {};
+};
+
+/// A bilinear form of any kind: compiled, from a form file, or in a program that has the compiler, as
+/// written.
+struct AnyBilinearForm : BilinearForm {
+  AnyBilinearForm(BilinearForm form) : BilinearForm(std::move(form)) {}
+  template <class Written>
+    requires std::convertible_to<const Written&, CompiledForm>
+  AnyBilinearForm(const Written& form) : BilinearForm{.compiled = form} {}
+  template <class Written>
+    requires requires(const Written& form) { form.arguments(); }
+  AnyBilinearForm(const Written& form) : BilinearForm(compile_bilinear(form)) {}
 };
 
 /// The forms from which preconditioners are made. Fields are numbered as in Element::fields.
@@ -41,6 +57,8 @@ class DerivedForms {
 
   [[nodiscard]] virtual FormTerms terms(int test_field, int trial_field) const = 0;
   [[nodiscard]] virtual CompiledOperator as_operator() const = 0;
+  /// The form whose matrix is the transpose.
+  [[nodiscard]] virtual BilinearForm transposed() const = 0;
   /// The terms that join a field to itself, with both arguments in another space of its shape.
   [[nodiscard]] virtual BilinearForm block(int field, const FunctionSpace& space) const = 0;
   /// A linear form on DG0 whose vector holds CellIntegrals.
@@ -58,9 +76,20 @@ struct LinearProblem {
   std::shared_ptr<const DerivedForms> derived = {};
   /// L with finer quadrature rules.
   std::function<CompiledForm()> finer_load = {};
+  /// These are read at each solve, in place of assembling `a` or `L`. A vector is lifted, unless it comes
+  /// with a matrix and no conditions.
+  std::optional<Matrix> matrix = {};
+  std::optional<Vector> load = {};
+  /// Any form on the mesh. Work on a device needs a compiled module, which a matrix may not have.
+  std::function<CompiledForm()> any_form = {};
 };
 
 inline LinearProblem operator==(const CompiledForm& a, const CompiledForm& L) { return {a, L}; }
+inline LinearProblem operator==(const CompiledForm& a, const Vector& b) {
+  return {.a = a, .L = {b.space().mesh(), {b.space()}, {}}, .load = b};
+}
+/// Collective. For the pair that `assemble_system` gives.
+LinearProblem operator==(const Matrix& A, const Vector& b);
 
 /// F == 0, with the derivative of F.
 struct NonlinearProblem {

@@ -27,20 +27,29 @@ double slowest_fall(const Sizes& now, const Sizes& before) {
 
 SolveReport Refinement::solve(In b, Out x) {
   const double tolerance = rtol_.value_or(default_accuracy);
+  In fixed_values = methods_.system().last_fixed_values();
   if (methods_.has_tolerance() && !methods_.is_direct()) {
     SolveReport first = by_residual(b, x);
     // At a high contrast, so small a residual can still hide an error of any size.
     const double reduction = methods_.options().number("ksp_rtol", 0);
     const bool blind = methods_.gauge().depth() < std::min(reduction, 1e-5);
     if (!rtol_ && !blind) return first;
-    SolveReport report = by_error(b, x, true, rtol_.value_or(std::min(krylov_slack * reduction, 0.1)));
+    SolveReport report =
+        by_error(b, x, true, rtol_.value_or(std::min(krylov_slack * reduction, 0.1)), fixed_values);
     report.iterations += first.iterations;
     return report;
   }
   if (methods_.options().flag("ksp_initial_guess_nonzero") && !methods_.is_direct())
-    return by_error(b, x, largest(x) > 0, tolerance);
+    return by_error(b, x, largest(x) > 0, tolerance, fixed_values);
   const bool from_guess = guess(b, x);
-  SolveReport report = by_error(b, x, from_guess, tolerance);
+  SolveReport report = by_error(b, x, from_guess, tolerance, fixed_values);
+  if (methods_.is_derived()) guesses_.remember(x);
+  return report;
+}
+
+SolveReport Refinement::solve_homogeneous(In b, Out x) {
+  const bool from_guess = guess(b, x);
+  SolveReport report = by_error(b, x, from_guess, rtol_.value_or(default_accuracy), Values(0, x.place()));
   if (methods_.is_derived()) guesses_.remember(x);
   return report;
 }
@@ -96,13 +105,13 @@ Goal Refinement::later_goal(const Sizes& reference, double tolerance, double rel
           at_once ? 0.5 : correction_accuracy};
 }
 
-SolveReport Refinement::by_error(In b, Out x, bool from_guess, double tolerance) {
+SolveReport Refinement::by_error(In b, Out x, bool from_guess, double tolerance, In fixed_values) {
   Method& method = methods_.current();
   const SystemMatrix& system = methods_.system();
   Gauge& gauge = methods_.gauge();
   Values r = system.scratch().of(b), correction = system.scratch().unset();
   if (from_guess) system.residual(b, x, r);
-  gauge.start(x, system.last_fixed_values());
+  gauge.start(x, fixed_values);
   const Sizes load = gauge.scaled(b);
   Sizes residual = gauge.scaled(r), reference = gauge.reference(x);
   const auto relative = [&] { return std::ranges::max(residual) / std::ranges::max(load); };

@@ -13,11 +13,13 @@ class Refinement {
 
   /// `x` holds the function's old values, in case the options ask for those as a guess.
   SolveReport solve(In b, Out x);
+  /// The same where the fixed dofs are zero, to the full accuracy whatever the options say.
+  SolveReport solve_homogeneous(In b, Out x);
 
  private:
   /// As in PETSc, for a user who has given a tolerance on the residual. The true residual must bear it out.
   SolveReport by_residual(In b, Out x);
-  SolveReport by_error(In b, Out x, bool from_guess, double tolerance);
+  SolveReport by_error(In b, Out x, bool from_guess, double tolerance, In fixed_values);
   /// Sets `x` to a guess or to zero, and says which.
   bool guess(In b, Out x);
   [[nodiscard]] Goal first_goal(const Sizes& reference, double tolerance, double relative_residual) const;

@@ -44,7 +44,7 @@ std::vector<std::uint8_t> open_cells(const SystemMatrix& system, const FunctionS
 }  // namespace
 
 std::vector<Preconditioning> precondition_schur(const SystemMatrix& system, int constraint, int field,
-                                                const Positions& at, const Positions& fixed,
+                                                const Positions& at, const Supports& supports,
                                                 const Recipe& recipe) {
   const std::vector<FunctionSpace> spaces = field_spaces(system.space());
   const FunctionSpace space = spaces[constraint].collapse();
@@ -68,7 +68,7 @@ std::vector<Preconditioning> precondition_schur(const SystemMatrix& system, int 
   const auto add_part = [&](const Function& weights, std::string_view model) {
     recipe.findings.reasons.push_back(
         concat("the Schur complement of field ", constraint, " acts like ", model));
-    parts.push_back(precondition_form(system.derived()->model(space, weights, constraint), fixed,
+    parts.push_back(precondition_form(system.derived()->model(space, weights, constraint), supports,
                                       NullSpace(space, {}, system.place()), system, recipe));
   };
   if (diffusion != 0) {

@@ -7,6 +7,10 @@
 #include <weakform/runtime/assembly/assemble.hpp>
 #include <weakform/runtime/solve/problem.hpp>
 
+/// PETSc's KSP and SNES point to these.
+struct _p_KSP;
+struct _p_SNES;
+
 namespace weakform {
 
 enum class SolverLibrary : unsigned char { petsc, eigen };
@@ -19,6 +23,17 @@ std::vector<std::string> describe_solver_libraries();
 
 /// Options as PETSc names them, such as {"ksp_type", "cg"}. A flag has the empty value.
 using PetscOptions = std::map<std::string, std::string>;
+
+/// Limits for the dofs of a solution, which are interpolated at each solve. Where a
+/// condition fixes a dof, they do not count.
+struct Bounds {
+  /// What is interpolated must be finite, so a value of this size or more stands for no bound.
+  static constexpr double none = 1e300;
+
+  std::optional<Interpolant> lower = {}, upper = {};
+  /// A part of the solution's space. Without it, they are for the whole.
+  std::optional<FunctionSpace> part = {};
+};
 
 struct SolverOptions {
   /// They hold for this solver alone.
@@ -35,6 +50,10 @@ struct SolverOptions {
   /// Removes the part of the load that `nullspace` leaves without a solution, however large.
   bool balance = false;
   SolverLibrary library = default_solver_library();
+  /// The form from which the preconditioner is built, in place of the problem's own.
+  std::optional<AnyBilinearForm> preconditioner = {};
+  /// With any, the problem is a variational inequality. All of them hold.
+  std::vector<Bounds> bounds = {};
 };
 
 /// Where each stage of a solve ran, "host" or "device". They are "assembly", "residuals", "linear solver",
@@ -64,8 +83,14 @@ class LinearSolver {
                const SolverOptions& options = {});
 
   SolveReport solve();
+  /// Solves with the transpose of the matrix as it now is. `out` is zero where conditions fix it, or where
+  /// `u` is on a bound, and `load` is not read there. With a null space, the load is always balanced.
+  SolveReport solve_transposed(const Vector& load, const Function& out);
   /// What the form shows, which methods follow from that, and how those that have run fared.
   [[nodiscard]] std::string explain() const;
+  /// Collective. PETSc's object, which from now on runs every solve, with the settings that it is given. It
+  /// belongs to the solver.
+  _p_KSP* ksp();
 
  private:
   class State;
@@ -80,8 +105,11 @@ class NonlinearSolver {
                   const SolverOptions& options = {});
 
   SolveReport solve();
-  /// What the form shows, which methods follow from that, and how those that have run fared.
+  /// As for a LinearSolver, with the Jacobian at the present `u`.
+  SolveReport solve_transposed(const Vector& load, const Function& out);
   [[nodiscard]] std::string explain() const;
+  _p_KSP* ksp();
+  _p_SNES* snes();
 
  private:
   class State;
@@ -91,6 +119,11 @@ class NonlinearSolver {
 inline SolveReport solve(const LinearProblem& problem, const Function& u, const Conditions& bcs = {},
                          const SolverOptions& options = {}) {
   return LinearSolver(problem, u, bcs, options).solve();
+}
+
+inline SolveReport solve(const Matrix& A, const Function& u, const Vector& b,
+                         const SolverOptions& options = {}) {
+  return solve(A == b, u, {}, options);
 }
 
 inline SolveReport solve(const NonlinearProblem& problem, const Function& u, const Conditions& bcs = {},

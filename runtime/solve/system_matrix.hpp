@@ -1,28 +1,34 @@
 #pragma once
 
 #include <weakform/runtime/linalg/operators.hpp>
+#include <weakform/runtime/solve/form_inputs.hpp>
 #include <weakform/runtime/solve/null_space.hpp>
 #include <weakform/runtime/solve/scratch.hpp>
 #include <weakform/runtime/solve/solve.hpp>
+#include <weakform/runtime/solve/supports.hpp>
 
 namespace weakform::solver {
+
+class AssembledMatrix;
 
 /// The matrix of a linear problem or of a Newton step, brought up to date only when what it depends on has
 /// changed. It need not be stored.
 ///
-/// Fixed dofs have the rows and columns of the identity. Solvers see zeros there in every right-hand side, so
-/// that the units of boundary values never enter a tolerance.
+/// Fixed dofs have the rows and columns of the identity, and so do the normals of nodes that slip, up to a
+/// factor. Solvers see zeros there in every right-hand side, so that the units of boundary values never enter
+/// a tolerance.
 class SystemMatrix : public LinearOperator {
  public:
   void update();
-  /// Grows whenever the values change.
+  /// Grows whenever the values change, which `pin` does without assembling.
   [[nodiscard]] int assemblies() const { return assemblies_; }
+  [[nodiscard]] int times_assembled() const { return times_assembled_; }
   /// Grows whenever the pattern may have.
   [[nodiscard]] int allocations() const { return allocations_; }
 
   [[nodiscard]] const CompiledForm& form() const { return form_; }
   /// Null if the form was compiled ahead of time.
-  [[nodiscard]] const DerivedForms* derived() const { return derived_.get(); }
+  [[nodiscard]] const std::shared_ptr<const DerivedForms>& derived() const { return derived_; }
   [[nodiscard]] virtual bool stored() const = 0;
   [[nodiscard]] const FunctionSpace& space() const { return form_.spaces[1]; }
   [[nodiscard]] bool symmetric() const { return form_.symmetric; }
@@ -33,14 +39,36 @@ class SystemMatrix : public LinearOperator {
   /// The largest magnitude in each row, or an estimate of it. None is zero.
   [[nodiscard]] In row_sizes() const { return row_sizes_; }
 
+  /// The matrix from which preconditioners are to be made in place of this one, or null. It is updated along.
+  [[nodiscard]] const AssembledMatrix* stand_in() const { return stand_in_; }
+  void set_stand_in(AssembledMatrix* matrix) { stand_in_ = matrix; }
+  /// That one, or else itself.
+  [[nodiscard]] const SystemMatrix& preconditioned() const;
+
   [[nodiscard]] bool has_conditions() const { return !bcs_.empty(); }
-  [[nodiscard]] const Positions& fixed() const { return fixed_; }
-  /// What the conditions ask of `fixed` now. It goes to a device only if it has changed.
+  /// With the dofs that are pinned.
+  [[nodiscard]] const Supports& supports() const { return supports_; }
+  [[nodiscard]] const Positions& fixed() const { return supports_.fixed; }
+  [[nodiscard]] const SlipProjection& slip() const { return slip_; }
+  /// Those of `fixed` that the conditions fix.
+  [[nodiscard]] const Positions& conditioned() const { return conditioned_; }
+  /// What the conditions ask now, as weakform::fixed_values lists it. It goes to a device only if it has
+  /// changed.
   In fixed_values();
   [[nodiscard]] In last_fixed_values() const { return *fixed_values_; }
-  void clear_fixed(Out x) const { scatter(0.0, fixed_, x); }
+  /// Gives a vector such a list of values, and takes one from it.
+  void impose(In values, Out x) const;
+  void read_imposed(In x, Out values) const;
+  /// Leaves only what is free to move.
+  void clear_fixed(Out x) const;
+  /// The same, but that pinned dofs count as free.
+  void clear_conditioned(Out x) const;
   /// Subtracts from the free rows of `b` what these values of the fixed dofs contribute to them.
   virtual void lift(In values, Vector& b) const = 0;
+
+  /// From the next `update` on, a stored matrix fixes these dofs too, which ascend, and has these springs.
+  /// Collective.
+  void pin(std::vector<Index> dofs, std::shared_ptr<const Values> springs = {});
 
   /// Makes `multiply` faster until the values change, at the cost of some products.
   virtual void prepare_to_iterate() const {}
@@ -51,47 +79,56 @@ class SystemMatrix : public LinearOperator {
 
  protected:
   enum class Side : unsigned char { right, left };
+  /// Each includes those before it.
+  enum class Change : unsigned char { pins, values, pattern };
 
-  SystemMatrix(BilinearForm a, Conditions bcs, const Positions& fixed, const AssemblyOptions& assembly,
+  SystemMatrix(BilinearForm a, Conditions bcs, Supports supports, const AssemblyOptions& assembly,
                NullSpace null_space);
 
+  [[nodiscard]] virtual FormInputs present_inputs() const { return FormInputs::of(form_); }
+  /// Conditions grow with their tags, and normals turn with the mesh.
+  virtual void follow_conditions();
+  [[nodiscard]] virtual std::vector<double> present_fixed_values() const;
   /// Takes in the present inputs, and sets the size of each row.
-  virtual void assemble(bool new_pattern, Out row_sizes) = 0;
+  virtual void assemble(Change change, Out row_sizes) = 0;
   /// Whether A n, or on the left n A, is zero up to rounding.
   [[nodiscard]] virtual bool annihilates(In n, Side side) const = 0;
   /// Adds the springs of the null space to the diagonal.
   virtual void hold(NullSpace& null_space) = 0;
 
   [[nodiscard]] const Conditions& conditions() const { return bcs_; }
+  /// In place of the conditions' own.
+  void set_supports(Supports supports);
+  void set_null_space(NullSpace null_space) { null_space_ = std::move(null_space); }
+  [[nodiscard]] bool was_pinned() const { return pins_.has_value(); }
 
  private:
-  /// Equal at two times only if assembly would give the same matrix.
-  struct Inputs {
-    std::uint64_t tags = 0;
-    std::vector<std::uint64_t> arrays;
-    std::vector<double> constants;
-
-    bool operator==(const Inputs&) const = default;
-  };
-  [[nodiscard]] Inputs present_inputs() const;
-  /// Conditions grow with their tags.
-  void follow_tags();
+  void merge_pins();
   void check_row_sizes();
   void check_null_space();
+  /// Whether only the walls keep this from being a null vector, and nearly follow it.
+  [[nodiscard]] bool annihilates_between_walls(In n) const;
 
   CompiledForm form_;
   std::shared_ptr<const DerivedForms> derived_;
   Conditions bcs_;
-  Positions fixed_;
-  std::uint64_t fixed_at_ = form_.mesh.tags_version();
   AssemblyOptions assembly_;
   NullSpace null_space_;
+  Supports supports_;
+  Positions conditioned_;
+  SlipProjection slip_;
+  /// Where the slip's values are in a list of fixed values.
+  Positions slip_values_at_;
+  /// The versions of the tags and of the points for which the supports were found.
+  std::array<std::uint64_t, 2> supported_at_;
+  std::optional<std::vector<Index>> pins_;
+  bool pins_changed_ = false;
+  AssembledMatrix* stand_in_ = nullptr;
   Values row_sizes_;
   Scratch scratch_{space(), place()};
   std::optional<Values> fixed_values_;
-  std::optional<Inputs> assembled_from_;
-  int assemblies_ = 0;
-  int allocations_ = 0;
+  std::optional<FormInputs> assembled_from_;
+  int assemblies_ = 0, times_assembled_ = 0, allocations_ = 0;
 };
 
 /// Refuses a matrix, load and unknown that do not belong together.

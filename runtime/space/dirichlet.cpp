@@ -6,6 +6,7 @@
 #include <weakform/runtime/comm/ranks.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
 #include <weakform/runtime/mesh/selection.hpp>
+#include <weakform/runtime/space/slip.hpp>
 
 namespace weakform {
 namespace {
@@ -95,6 +96,33 @@ InterpolationPlan plan_on_some_facets(const FunctionSpace& space, std::span<cons
   return plan_on_facets(space, facets);
 }
 
+std::vector<Index> sorted_once(std::vector<Index> facets) {
+  std::ranges::sort(facets);
+  facets.erase(std::ranges::unique(facets).begin(), facets.end());
+  return facets;
+}
+
+void require_slip_possible(const FunctionSpace& space, const Wall& wall) {
+  const Mesh& mesh = space.mesh();
+  const Field& field = space.element().fields().front();
+  if (space.element().is_mixed() || field.shape != Shape{mesh.gdim()} || !field.basis->nodal)
+    throw FormError("a slip condition is for a Lagrange space with a component for each axis, and this is ",
+                    space.element().name(), ". ",
+                    space.element().is_mixed() ? "Give the part that holds the vector, as in W.sub(0)."
+                                               : "In H(div), a DirichletBC fixes the normal component.");
+  if (functions_on_facet(*field.basis, 0).empty())
+    throw MeshError("the condition fixes nothing, because the space ", space.element().name(),
+                    " has no dofs on facets. Impose it weakly, with a term in ds.");
+  if (!(wall.angle >= 0 && wall.angle < 180))
+    throw FormError("the angle of a slip condition is in degrees, from 0 up to 180, and ", wall.angle,
+                    " is not.");
+  const auto is_interior = [sides = mesh.facets()](Index facet) { return !sides[facet].exterior(); };
+  if (mesh.ranks().any(std::ranges::any_of(wall.facets, is_interior)))
+    throw MeshError(
+        "a slip condition is for exterior facets, and some of these are interior, where no normal "
+        "points outward. Give a tag that holds only the boundary.");
+}
+
 }  // namespace
 
 struct DirichletBC::State {
@@ -107,6 +135,18 @@ struct DirichletBC::State {
     if (plan.sides) no_cells.sides.emplace();
     Array<double> nothing;
     value(space, no_cells, nothing);
+  }
+
+  State(FunctionSpace constrained, Wall given, std::vector<Tag> followed = {})
+      : space(std::move(constrained)),
+        value(given.value),
+        tags(std::move(followed)),
+        tags_version(space.mesh().tags_version()),
+        wall(std::move(given)) {
+    require_slip_possible(space, *wall);
+    plan.sides.emplace();
+    Array<double> nothing;
+    value(space.sub(0), plan, nothing);
   }
 
   void take(InterpolationPlan selection) {
@@ -122,8 +162,13 @@ struct DirichletBC::State {
 
   /// Tags only grow, so there is nothing to refuse, and no rank has to ask another.
   const State& current() {
-    if (!tags.empty() && tags_version != space.mesh().tags_version())
+    if (tags.empty() || tags_version == space.mesh().tags_version()) return *this;
+    if (wall) {
+      wall->facets = sorted_once(facets_tagged(space.mesh(), tags));
+      tags_version = space.mesh().tags_version();
+    } else {
       take(plan_on_facets(space, facets_tagged(space.mesh(), tags)));
+    }
     return *this;
   }
 
@@ -134,6 +179,7 @@ struct DirichletBC::State {
   /// Its targets are positions in `dofs`.
   InterpolationPlan plan;
   std::vector<Index> dofs;
+  std::optional<Wall> wall;
 };
 
 DirichletBC::DirichletBC(const FunctionSpace& space, Interpolant value, const Tag& where)
@@ -151,10 +197,25 @@ DirichletBC::DirichletBC(const FunctionSpace& space, Interpolant value, const Po
           pointwise ? plan_at_nodes(space, where)
                     : plan_on_some_facets(space, exterior_facets_where(space.mesh(), where)))) {}
 
+SlipBC::SlipBC(const FunctionSpace& space, const Tag& where, Interpolant value, double angle)
+    : SlipBC(space, std::vector{where}, std::move(value), angle) {}
+
+SlipBC::SlipBC(const FunctionSpace& space, const std::vector<Tag>& where, Interpolant value, double angle)
+    : DirichletBC(std::make_shared<State>(
+          space, Wall{sorted_once(some_facets_tagged(space.mesh(), where)), std::move(value), angle},
+          where)) {}
+
+SlipBC::SlipBC(const FunctionSpace& space, const PointPredicate& where, Interpolant value, double angle)
+    : DirichletBC(std::make_shared<State>(
+          space, Wall{exterior_facets_where(space.mesh(), where), std::move(value), angle})) {}
+
+const InterpolationPlan& DirichletBC::plan() const { return state_->current().plan; }
+const Wall* DirichletBC::wall() const { return state_->wall ? &*state_->current().wall : nullptr; }
 const FunctionSpace& DirichletBC::space() const { return state_->space; }
 std::span<const Index> DirichletBC::dofs() const { return state_->current().dofs; }
 
 std::vector<double> DirichletBC::values() const {
+  if (wall()) return {};
   Array<double> out(dofs().size());
   out.zero();
   state_->value(space(), state_->current().plan, out);
@@ -196,6 +257,8 @@ std::vector<double> fixed_values(std::span<const Index> dofs, std::span<const Di
       fixed[at] = values[i];
     }
   }
+  if (std::ranges::any_of(bcs, &DirichletBC::wall))
+    std::ranges::copy(slip_values(bcs, dofs, fixed), std::back_inserter(fixed));
   return fixed;
 }
 

@@ -10,6 +10,7 @@ from .._convert import Reals, optional_module, reals, wrong
 from .._errors import FormError
 from .._parallel import communicator
 from ..language._form import Form, as_form
+from ..language._hooks import recorded
 from ._assembly import Conditions, Vector, assembly_options, conditions
 from ._function import Function
 
@@ -23,14 +24,16 @@ class Operator:
 
     __array_ufunc__ = None
 
-    def __init__(self, cpp: _core.Operator) -> None:
+    def __init__(self, cpp: _core.Operator, form: Form) -> None:
         self._cpp = cpp
+        self._form = form
 
     @property
     def shape(self) -> tuple[int, int]:
         rows, columns = self._cpp.shape()
         return rows, columns
 
+    @recorded
     def __matmul__(self, x: ArrayLike | Function | Vector) -> Reals:
         if isinstance(x, Function | Vector):
             return self.apply(x).array
@@ -48,6 +51,7 @@ class Operator:
     def apply(self, x: Function | Vector, out: None = None) -> Vector: ...
     @overload
     def apply(self, x: Function | Vector, out: Out) -> Out: ...
+    @recorded
     def apply(self, x: Function | Vector, out: Function | Vector | None = None) -> Function | Vector:
         """The product with `x`, in `out` or in a new Vector. On a device, it stays there until it is read."""
         out = Vector(self._cpp.new_product()) if out is None else out
@@ -57,10 +61,12 @@ class Operator:
         self._cpp.apply(x._cpp, out._cpp)
         return out
 
+    @recorded
     def diagonal(self) -> Reals:
         """The diagonal of the matrix. The test and trial spaces must be the same."""
         return self._cpp.diagonal().array()
 
+    @recorded
     def to_petsc(self) -> Any:
         """A `petsc4py.PETSc.Mat` that is a shell around this operator, with `mult` and `getDiagonal`."""
         PETSc = optional_module("petsc4py.PETSc", "to_petsc", "petsc4py")
@@ -86,9 +92,10 @@ class _Shell:
         out.setArray(self._operator.diagonal())
 
 
+@recorded
 def operator(
     a: Form, bcs: Conditions = (), backend: str | None = None, strategy: str | None = None
 ) -> Operator:
     """The bilinear form as an Operator, which acts as `assemble(a, bcs)` would."""
     form = as_form(a, "what is made an operator")
-    return Operator(_core.Operator(form, conditions(bcs), assembly_options(backend, strategy)))
+    return Operator(_core.Operator(form, conditions(bcs), assembly_options(backend, strategy)), a)

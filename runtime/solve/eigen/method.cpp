@@ -3,6 +3,7 @@
 
 #include <weakform/core/activity.hpp>
 #include <weakform/runtime/solve/eigen/preconditioner.hpp>
+#include <weakform/runtime/solve/library_level.hpp>
 #include <weakform/runtime/solve/own_krylov.hpp>
 
 namespace weakform::solver {
@@ -47,12 +48,7 @@ class EigenMethod : public Method {
   [[nodiscard]] Memory memory() const override { return Memory::host; }
 
   LinearOutcome solve(In b, Out x, const Goal& goal) override {
-    if (assemblies_ != system_.assemblies()) {
-      const Activity timed("factorise or precondition");
-      preconditioner_ = nullptr;  // so that two are never held at once
-      preconditioner_ = make_preconditioner_(system_);
-      assemblies_ = system_.assemblies();
-    }
+    follow_matrix();
     const Activity timed("linear solver");
     Vec solution = use_guess_ ? Vec(map_of(x)) : Vec::Zero(std::ssize(x));
     const double reduction = std::max(rtol_, goal.reduction);
@@ -61,7 +57,23 @@ class EigenMethod : public Method {
     return {iterations, ksp_type_ == "preonly" ? 0 : reduction};
   }
 
+  LinearOutcome solve_transposed(In b, Out x) override {
+    follow_matrix();
+    if (!preconditioner_.transposed) return Method::solve_transposed(b, x);
+    const Activity timed("linear solver");
+    std::ranges::copy(preconditioner_.transposed(map_of(b)), x.array().overwrite().begin());
+    return {};
+  }
+
  private:
+  void follow_matrix() {
+    if (assemblies_ == system_.assemblies()) return;
+    const Activity timed("factorise or precondition");
+    preconditioner_ = {};  // so that two are never held at once
+    preconditioner_ = make_preconditioner_(system_);
+    assemblies_ = system_.assemblies();
+  }
+
   using Iterate = int (EigenMethod::*)(const Vec& b, Vec& x, double rtol) const;
 
   static Iterate krylov_named(const std::string& type) {
@@ -108,6 +120,15 @@ class EigenMethod : public Method {
   int assemblies_ = 0;
 };
 
+std::unique_ptr<Method> make_beside(const SystemMatrix& system, const OptionSet& options) {
+  const OptionSet outer = options.over({{"ksp_type", "gmres"}});
+  auto inverse = std::make_unique<EigenMethod>(*system.stand_in(), options.with({{"ksp_type", "preonly"}}));
+  if (outer.text("ksp_type") == "preonly") return inverse;
+  return make_own_krylov(system, outer, [shared = std::shared_ptr<Method>(std::move(inverse))] {
+    return std::make_unique<LibraryLevel>(shared);
+  });
+}
+
 std::vector<PetscOptions> direct_methods(bool) { return {{{"ksp_type", "preonly"}, {"pc_type", "lu"}}}; }
 
 }  // namespace
@@ -126,7 +147,9 @@ const Library& eigen_library() {
         if (auto ours = keep_on_device(system, options)) return ours;
         return std::make_unique<eigen::EigenMethod>(system, options);
       },
-      .make_over = make_own_krylov};
+      .make_over = make_own_krylov,
+      .make_beside = eigen::make_beside,
+      .make_viewed = nullptr};
   return library;
 }
 

@@ -36,7 +36,7 @@ template <class Factors>
 Inverse factorised(const AssembledMatrix& system, std::string_view name) {
   const auto factors = std::make_shared<Factors>();
   factorise(factors, borrow(system.matrix()), name);
-  return [factors](const Vec& b) -> Vec { return factors->solve(b); };
+  return {[factors](const Vec& b) -> Vec { return factors->solve(b); }};
 }
 
 /// Minimum degree on the symmetric pattern that finite elements give, which fills in far less than SparseLU's
@@ -80,7 +80,10 @@ Inverse lu(const AssembledMatrix& system) {
   // Leaving the diagonal spoils the ordering, so only a very small pivot is passed over.
   factors->setPivotThreshold(1e-3);
   factorise(factors, scale.asDiagonal() * borrow(system.matrix()), "lu");
-  return [factors, scale](const Vec& b) -> Vec { return factors->solve(scale.cwiseProduct(b)); };
+  return {[factors, scale](const Vec& b) -> Vec { return factors->solve(scale.cwiseProduct(b)); },
+          [factors, scale](const Vec& b) -> Vec {
+            return scale.cwiseProduct(Vec(factors->transpose().solve(b)));
+          }};
 }
 
 Inverse cholesky(const AssembledMatrix& system) {
@@ -100,11 +103,11 @@ Inverse ilu(const AssembledMatrix& system) {
 
 Inverse jacobi(const AssembledMatrix& system) {
   const auto factors = std::make_shared<Eigen::DiagonalPreconditioner<double>>(borrow(system.matrix()));
-  return [factors](const Vec& b) -> Vec { return factors->solve(b); };
+  return {[factors](const Vec& b) -> Vec { return factors->solve(b); }};
 }
 
 Inverse none(const AssembledMatrix&) {
-  return [](const Vec& b) { return b; };
+  return {[](const Vec& b) { return b; }};
 }
 
 }  // namespace

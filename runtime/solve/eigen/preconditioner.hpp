@@ -14,8 +14,12 @@ using RowMatrix = Eigen::SparseMatrix<double, Eigen::RowMajor, Index>;
 /// The matrix on our own arrays.
 Eigen::Map<const RowMatrix> borrow(const Matrix& matrix);
 
-/// Applies the inverse of a matrix, or something like it.
-using Inverse = std::function<Vec(const Vec&)>;
+/// Applies the inverse of a matrix, or something like it. Only complete factorisations have `transposed`.
+struct Inverse {
+  std::function<Vec(const Vec&)> apply = {}, transposed = {};
+
+  Vec operator()(const Vec& b) const { return apply(b); }
+};
 
 /// Makes a preconditioner. A matrix that does not allow it is a LinearFailure.
 using MakeInverse = Inverse (*)(const AssembledMatrix& system);

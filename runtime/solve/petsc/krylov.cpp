@@ -128,132 +128,191 @@ bool runs_on_host(const OptionSet& options) {
          (package == options.all().end() || package->second != MATSOLVERCUSPARSE);
 }
 
+/// Whether the user has given this preconditioner its splits.
+bool has_splits(PC pc) {
+  IS first = nullptr;
+  const PetscErrorCode code = PCFieldSplitGetISByIndex(pc, 0, &first);
+  if (code != PETSC_SUCCESS) weakform::petsc::explain(code);
+  return code == PETSC_SUCCESS;
+}
+
+const AssembledMatrix& as_stored(const SystemMatrix& system) {
+  return static_cast<const AssembledMatrix&>(system);
+}
+
+constexpr const char* solver_is_gone =
+    "the solver that this belongs to no longer exists. Keep it for as long as its KSP is used.";
+
 }  // namespace
 
-Krylov::Krylov(const AssembledMatrix& system, const OptionSet& options)
+Krylov::Krylov(const SystemMatrix& system, const OptionSet& options, Setup setup)
     : system_(system),
-      memory_(runs_on_host(options) ? Memory::host : reachable_memory(system.place())),
-      matrix_(as_aij(system.matrix(), memory_)) {
-  const FunctionSpace& space = system.space();
-  PC pc = create_ksp(options);
-  if (is_one_of(pc, PCLU, PCCHOLESKY)) {
-    require_room_for_factors(pc, matrix(), system);
+      memory_((setup.precondition ? options.text("vec_type") == VECSTANDARD : runs_on_host(options))
+                  ? Memory::host
+                  : reachable_memory(system.place())),
+      detects_saddle_point_(OptionSet(options.all()).flag("pc_fieldsplit_detect_saddle_point")),
+      precondition_(std::move(setup.precondition)),
+      view_(setup.view ? setup.view : std::make_shared<View>()) {
+  const bool needs_entries = !precondition_ || setup.viewed;
+  matrix_ = system.stored() && needs_entries ? as_aij(as_stored(system).matrix(), memory_) : shell_matrix();
+  if (system.stand_in() && needs_entries) stand_in_ = as_aij(system.stand_in()->matrix(), memory_);
+  for (const auto& [source, mat] :
+       {std::pair(&system, matrix()), std::pair(&system.preconditioned(), stand_in())})
+    if (source->symmetric() && (source == &system || stand_in_)) {
+      check(MatSetOption(mat, MAT_SYMMETRIC, PETSC_TRUE));
+      check(MatSetOption(mat, MAT_SYMMETRY_ETERNAL, PETSC_TRUE));
+    }
+  if (!setup.view) {
+    check(KSPCreate(communicator_of(system.place().ranks), view_->krylov.out()));
+    keep_with(reinterpret_cast<PetscObject>(pc()), view_->callbacks);
   } else {
-    check(MatSetNearNullSpace(matrix(), near_null_space(rigid_body_modes(space))));
+    check(view_->newton ? SNESReset(view_->newton) : KSPReset(ksp()));
+    check(PCSetFailedReason(pc(), PC_NOERROR));
   }
-  if (is_one_of(pc, PCFIELDSPLIT) && space.element().is_mixed() &&
-      !options.flag("pc_fieldsplit_detect_saddle_point"))
-    name_splits(pc, matrix(), space);
+  check(KSPSetOperators(ksp(), matrix(), stand_in()));
+  if (!setup.view || !setup.keep_settings) read_options(options);
+  prepare_preconditioner();
+  options.excuse_idle(name());
+  view_->callbacks->krylov = this;
 }
 
-Krylov::Krylov(const SystemMatrix& system, const OptionSet& options, Precondition precondition)
-    : system_(system),
-      memory_(options.text("vec_type") == VECSTANDARD ? Memory::host : reachable_memory(system.place())),
-      precondition_(std::move(precondition)),
-      preconditioner_(precondition_()),
-      matrix_{std::make_shared<OwnedMat>(
-                  make_shell({{system.space().dofmap().owned_size(), system.space().dofmap().owned_size()},
-                              system.place(),
-                              [&system](In x, Out y) { system.multiply(x, y); }},
-                             memory_)),
-              [] {}} {
+Krylov::~Krylov() {
+  if (view_->callbacks->krylov == this) view_->callbacks->krylov = nullptr;
+}
+
+PC Krylov::pc() const {
+  PC pc = nullptr;
+  check(KSPGetPC(ksp(), &pc));
+  return pc;
+}
+
+AijMatrix Krylov::shell_matrix() const {
+  const auto multiply = [alive = std::weak_ptr(alive_)](In x, Out y) {
+    if (alive.expired()) throw BackendError(solver_is_gone);
+    (*alive.lock())->multiply(x, y);
+  };
+  const Index size = system_.space().dofmap().owned_size();
+  return {std::make_shared<OwnedMat>(make_shell({{size, size}, system_.place(), multiply}, memory_)), [] {}};
+}
+
+void Krylov::read_options(const OptionSet& options) {
   // The option named one of our preconditioners, and SNES will read it again.
-  check(PetscOptionsSetValue(nullptr, "-pc_type", PCSHELL));
-  PC pc = create_ksp(options);
-  check(PCShellSetContext(pc, this));
-  check(PCShellSetApply(pc, apply_ours));
-  check(PCShellSetName(pc, preconditioner_->name().c_str()));
-}
-
-PC Krylov::create_ksp(const OptionSet& options) {
-  if (system_.symmetric()) {
-    check(MatSetOption(matrix(), MAT_SYMMETRIC, PETSC_TRUE));
-    check(MatSetOption(matrix(), MAT_SYMMETRY_ETERNAL, PETSC_TRUE));
-  }
+  if (precondition_) check(PetscOptionsSetValue(nullptr, "-pc_type", PCSHELL));
   // A direct method has no use for a guess, and PETSc would refuse it one.
   if (options.has("ksp_type") && options.all().at("ksp_type") == KSPPREONLY)
     check(PetscOptionsClearValue(nullptr, "-ksp_initial_guess_nonzero"));
-  check(KSPCreate(communicator_of(system_.place().ranks), ksp_.out()));
-  check(KSPSetOperators(ksp_, matrix(), matrix()));
-  check(KSPSetFromOptions(ksp_));
-  watch(ksp_);
-  options.excuse_idle(name());
-  PC pc = nullptr;
-  check(KSPGetPC(ksp_, &pc));
-  return pc;
+  check(KSPSetFromOptions(ksp()));
+  watch(ksp());
+  if (precondition_) {
+    check(PCShellSetContext(pc(), view_->callbacks.get()));
+    check(PCShellSetApply(pc(), apply_ours));
+  }
+  view_->accept_settings();
+}
+
+bool Krylov::applies_ours() const {
+  Callbacks* context = nullptr;
+  if (precondition_ && is_one_of(pc(), PCSHELL)) check(PCShellGetContext(pc(), &context));
+  return context == view_->callbacks.get();
+}
+
+void Krylov::prepare_preconditioner() {
+  PCType type = nullptr;
+  check(PCGetType(pc(), &type));
+  if (!type || std::exchange(prepared_type_, type) == type) return;
+  preconditioner_.reset();
+  const FunctionSpace& space = system_.space();
+  if (applies_ours()) {
+    preconditioner_ = precondition_();
+    check(PCShellSetName(pc(), preconditioner_->name().c_str()));
+  } else if (!is_one_of(pc(), PCLU, PCCHOLESKY)) {
+    MatNullSpace theirs = nullptr;
+    check(MatGetNearNullSpace(stand_in(), &theirs));
+    if (!theirs) check(MatSetNearNullSpace(stand_in(), near_null_space(rigid_body_modes(space))));
+  } else if (system_.preconditioned().stored()) {
+    require_room_for_factors(pc(), stand_in(), as_stored(system_.preconditioned()));
+  }
+  if (is_one_of(pc(), PCFIELDSPLIT) && space.element().is_mixed() && !detects_saddle_point_ &&
+      !has_splits(pc()))
+    name_splits(pc(), matrix(), space);
 }
 
 PetscErrorCode Krylov::apply_ours(PC pc, Vec b, Vec x) {
   return guarded([&] {
-    Krylov* self = nullptr;
-    check(PCShellGetContext(pc, &self));
-    const Place& place = self->system_.place();
-    read(b, place,
-         [&](In in) { overwrite(x, place, [&](Out out) { self->preconditioner_->apply(in, out); }); });
+    Callbacks* callbacks = nullptr;
+    check(PCShellGetContext(pc, &callbacks));
+    const Krylov* const self = callbacks->krylov;
+    if (!self || !self->preconditioner_) throw BackendError(solver_is_gone);
+    read(b, self->place(), [&](In in) {
+      overwrite(x, self->place(), [&](Out out) { self->preconditioner_->apply(in, out); });
+    });
   });
 }
 
 std::string Krylov::name() const {
-  PC pc = nullptr;
   KSPType krylov = nullptr;
   PCType preconditioner = nullptr;
-  check(KSPGetPC(ksp_, &pc));
-  check(KSPGetType(ksp_, &krylov));
-  check(PCGetType(pc, &preconditioner));
-  if (preconditioner_)
-    return concat(system_.stored() ? "" : "matrix-free ", krylov, " with ", preconditioner_->name(),
-                  " (PETSc)");
-  std::string name = preconditioner;
-  if (is_one_of(pc, PCLU, PCCHOLESKY)) {
+  check(KSPGetType(ksp(), &krylov));
+  check(PCGetType(pc(), &preconditioner));
+  std::string name = preconditioner_ ? preconditioner_->name() : preconditioner;
+  if (is_one_of(pc(), PCLU, PCCHOLESKY)) {
     MatSolverType package = nullptr;
-    check(PCFactorGetMatSolverType(pc, &package));
+    check(PCFactorGetMatSolverType(pc(), &package));
     if (package) name += concat(" by ", package);
   }
-  return concat(std::string_view(krylov) == KSPPREONLY ? "" : concat(krylov, " with "), name, " (PETSc)");
+  const bool alone = std::string_view(krylov) == KSPPREONLY && !preconditioner_;
+  return concat(system_.stored() ? "" : "matrix-free ", alone ? "" : concat(krylov, " with "), name,
+                " (PETSc)");
 }
 
 void Krylov::refresh() {
-  if (std::exchange(assemblies_, system_.assemblies()) == system_.assemblies()) return;
-  matrix_.values_changed();
-  if (precondition_) preconditioner_ = precondition_();
+  const int preconditioned = system_.preconditioned().assemblies();
+  if (std::exchange(assemblies_, system_.assemblies()) != system_.assemblies()) matrix_.values_changed();
+  if (std::exchange(preconditioned_assemblies_, preconditioned) != preconditioned) {
+    if (stand_in_) stand_in_->values_changed();
+    if (preconditioner_) prepared_type_.clear();
+  }
+  prepare_preconditioner();
 }
 
-LinearOutcome Krylov::solve(In b, Out x, double reduction) {
+LinearOutcome Krylov::solve(In b, Out x, double reduction, bool transposed) {
   refresh();
   double rtol = 0;
-  check(KSPGetTolerances(ksp_, &rtol, nullptr, nullptr, nullptr));
+  check(KSPGetTolerances(ksp(), &rtol, nullptr, nullptr, nullptr));
   reduction = std::max(rtol, reduction);
-  check(KSPSetTolerances(ksp_, reduction, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscBool reads_guess = PETSC_FALSE;
-  check(KSPGetInitialGuessNonzero(ksp_, &reads_guess));
+  check(KSPGetInitialGuessNonzero(ksp(), &reads_guess));
   if (!reads_guess) x.array().overwrite(memory_);  // so that its old values need not be moved
-  lend(x, memory_, [&](Vec solution) { check(KSPSolve(ksp_, lend(b, memory_), solution)); });
-  check(KSPSetTolerances(ksp_, rtol, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+  lend(x, memory_, [&](Vec solution) {
+    const OwnedVec load = lend(b, memory_);
+    check(KSPSetTolerances(ksp(), reduction, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+    const PetscErrorCode code = (transposed ? KSPSolveTranspose : KSPSolve)(ksp(), load, solution);
+    check(KSPSetTolerances(ksp(), rtol, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+    check(code);
+  });
   require_convergence();
   PetscInt iterations = 0;
-  check(KSPGetIterationNumber(ksp_, &iterations));
+  check(KSPGetIterationNumber(ksp(), &iterations));
   PetscBool direct = PETSC_FALSE;
-  check(PetscObjectTypeCompare(ksp_.base(), KSPPREONLY, &direct));
+  check(PetscObjectTypeCompare(reinterpret_cast<PetscObject>(ksp()), KSPPREONLY, &direct));
   return {iterations, direct ? 0 : reduction};
 }
 
 void Krylov::require_convergence() const {
   KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
-  check(KSPGetConvergedReason(ksp_, &reason));
+  check(KSPGetConvergedReason(ksp(), &reason));
   if (reason >= 0) return;
   if (reason == KSP_DIVERGED_PC_FAILED) {
-    PC pc = nullptr;
     PCFailedReason cause = PC_NOERROR;
-    check(KSPGetPC(ksp_, &pc));
-    check(PCGetFailedReason(pc, &cause));
-    if (cause == PC_FACTOR_OUTMEMORY && outgrew_workspace(pc))
+    check(PCGetFailedReason(pc(), &cause));
+    if (cause == PC_FACTOR_OUTMEMORY && outgrew_workspace(pc()))
       throw LinearFailure(name(), " had to delay more pivots than mat_mumps_icntl_14 leaves room for.");
     if (cause == PC_FACTOR_OUTMEMORY) throw NoRoom(name(), " ran out of memory.", advice_on_memory);
     throw LinearFailure(name(), " could not factorise or precondition the matrix (", PCFailedReasons[cause],
                         ").");
   }
   PetscInt iterations = 0;
-  check(KSPGetIterationNumber(ksp_, &iterations));
+  check(KSPGetIterationNumber(ksp(), &iterations));
   throw LinearFailure(name(), " stopped after ", iterations, " iterations (", KSPConvergedReasons[reason],
                       "). Choose a stronger preconditioner, or ",
                       system_.stored() ? "give no options." : "assemble the matrix.");

@@ -29,39 +29,39 @@ AijMatrix share(const Matrix& A, Memory where) {
     /// On a device, PETSc copies the values here whenever a method wants them on the host.
     Array<double> on_host;
     std::shared_ptr<void> product = {};
-    OwnedMat matrix = {};
   };
   const auto shared = std::make_shared<Shared>(
       Shared{A.scalar_pattern(), where == Memory::device ? Array<double>(A.values().read()) : A.values()});
-  OwnedMat& matrix = shared->matrix;
+  const auto handle = std::make_shared<OwnedMat>();
+  OwnedMat& matrix = *handle;
   const Index size = A.owned_shape()[0];
   // PETSc's signature allows writing, which solving never does.
   check(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, size, size,
                                   const_cast<Index*>(shared->pattern.row_starts.read().data()),
                                   const_cast<Index*>(shared->pattern.columns.read().data()),
                                   const_cast<double*>(shared->on_host.read().data()), matrix.out()));
+  keep_with(matrix.base(), shared);
   check(MatSetBlockSize(matrix, A.trial_space().dofmap().block_size));
   if (where == Memory::device) {
-    A.values() = Array<double>({cuda::move_to_device(matrix), A.values().size()}, where, shared);
+    A.values() = Array<double>({cuda::move_to_device(matrix), A.values().size()}, where, handle);
   } else {
     shared->product = use_our_product(matrix, matrix, A);
   }
 
-  const auto values_changed = [A, where, shared] {
+  const auto values_changed = [A, where, handle] {
     // Reading brings the values to the address that PETSc has.
     const double* const ours = A.values().read(where).data();
-    const double* const theirs =
-        (where == Memory::device ? cuda::mark_written : mark_written)(shared->matrix);
-    if (where != Memory::device) finish_assembly(shared->matrix);
+    const double* const theirs = (where == Memory::device ? cuda::mark_written : mark_written)(*handle);
+    if (where != Memory::device) finish_assembly(*handle);
     if (ours != theirs) internal_error("PETSc has moved the values of a matrix that it shares");
   };
-  return {{shared, &matrix}, values_changed};
+  return {handle, values_changed};
 }
 
 /// A matrix's owned rows, as a block of owned columns and a block of ghosts'.
 class SplitMatrix {
  public:
-  explicit SplitMatrix(const Matrix& A) : A_(A) {
+  SplitMatrix(const Matrix& A, OwnedMat& matrix) : A_(A) {
     const Index size = A.owned_shape()[0];
     const auto total = checked_index(A.shape()[0], "unknowns in PETSc's 32-bit indices");
     const auto starts = A.scalar_pattern().row_starts.read();
@@ -93,7 +93,7 @@ class SplitMatrix {
     product_ = use_our_product(matrix, own, A);
   }
 
-  void values_changed() {
+  void values_changed(Mat matrix) {
     Mat own = nullptr, ghosts = nullptr;
     check(MatMPIAIJGetSeqAIJ(matrix, &own, &ghosts, nullptr));
     split(A_.values().read(), mark_written(own), mark_written(ghosts));
@@ -119,18 +119,16 @@ class SplitMatrix {
   Matrix A_;
   Block own_, ghosts_;
   std::shared_ptr<void> product_;
-
- public:
-  /// Last, so that it goes before the arrays that it borrows.
-  OwnedMat matrix;
 };
 
 }  // namespace
 
 AijMatrix as_aij(const Matrix& A, Memory where) {
   if (!A.test_space().mesh().ranks().distributed()) return share(A, where);
-  const auto split = std::make_shared<SplitMatrix>(A);
-  return {{split, &split->matrix}, [split] { split->values_changed(); }};
+  const auto matrix = std::make_shared<OwnedMat>();
+  const auto split = std::make_shared<SplitMatrix>(A, *matrix);
+  keep_with(matrix->base(), split);
+  return {matrix, [matrix, split] { split->values_changed(*matrix); }};
 }
 
 }  // namespace weakform::solver::petsc

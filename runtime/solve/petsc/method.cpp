@@ -1,5 +1,3 @@
-#include <petscsnes.h>
-
 #include <weakform/runtime/solve/own_krylov.hpp>
 #include <weakform/runtime/solve/petsc/cuda.hpp>
 #include <weakform/runtime/solve/petsc/krylov.hpp>
@@ -27,11 +25,11 @@ bool needs_ksp(const OptionSet& options) {
 
 class PetscMethod : public Method {
  public:
-  template <class System, class... More>
-  PetscMethod(const System& system, const OptionSet& options, More... more)
-      : place_(system.place()), database_(options) {
+  PetscMethod(const SystemMatrix& system, const OptionSet& options, Krylov::Setup setup = {})
+      : database_(options) {
     const Database::Scope scope(database_);
-    krylov_.emplace(system, options, std::move(more)...);
+    krylov_.emplace(system, options, std::move(setup));
+    if (snes()) check(SNESSetJacobian(snes(), krylov_->matrix(), krylov_->stand_in(), nullptr, nullptr));
   }
 
   [[nodiscard]] std::string name() const override {
@@ -46,45 +44,73 @@ class PetscMethod : public Method {
     return krylov_->solve(b, x, goal.reduction);
   }
 
+  LinearOutcome solve_transposed(In b, Out x) override {
+    const Database::Scope scope(database_);
+    return krylov_->solve(b, x, 0, true);
+  }
+
+  std::shared_ptr<LibraryView> view(bool nonlinear) override {
+    const Database::Scope scope(database_);
+    if (nonlinear && !snes()) create_snes(false);
+    return krylov_->view();
+  }
+
   std::optional<NewtonOutcome> newton(NonlinearSystem& system, Out x, const NewtonPlan& plan,
                                       const NewtonTest& test) override {
-    if (!needs_snes(database_.options())) return std::nullopt;
+    View& view = *krylov_->view();
+    if (!needs_snes(database_.options()) && !view.takes_newton_steps) return std::nullopt;
     const Database::Scope scope(database_);
-    system_ = &system;
-    test_ = &test;
-    if (!snes_) create_snes(plan.full_steps);
-    check(SNESSetTolerances(snes_, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, plan.max_iterations,
-                            PETSC_CURRENT));
+    if (!snes()) create_snes(plan.full_steps);
     krylov_->refresh();
-    lend(x, krylov_->memory(), [&](Vec solution) { check(SNESSolve(snes_, nullptr, solution)); });
+    const auto allow = [&](PetscInt steps) {
+      check(SNESSetTolerances(snes(), PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, steps, PETSC_CURRENT));
+    };
+    PetscInt usual_steps = 0;
+    check(SNESGetTolerances(snes(), nullptr, nullptr, nullptr, &usual_steps, nullptr));
+    lend(x, krylov_->memory(), [&](Vec solution) {
+      allow(plan.max_iterations);
+      *view.callbacks = {&*krylov_, &system, &test};
+      const PetscErrorCode code = SNESSolve(snes(), nullptr, solution);
+      *view.callbacks = {&*krylov_};
+      allow(usual_steps);
+      check(code);
+    });
     NewtonOutcome result = outcome();
     // SNES may have put finite differences in the matrix's place, which last no longer than its run.
-    check(KSPSetOperators(krylov_->ksp(), krylov_->matrix(), krylov_->matrix()));
+    check(KSPSetOperators(krylov_->ksp(), krylov_->matrix(), krylov_->stand_in()));
+    // It may also have chosen the tolerance of each step.
+    view.accept_settings();
     return result;
   }
 
  private:
+  [[nodiscard]] SNES snes() const { return krylov_->view()->newton; }
+
   void create_snes(bool full_steps) {
-    check(SNESCreate(communicator_of(place_.ranks), snes_.out()));
-    check(SNESSetKSP(snes_, krylov_->ksp()));
-    check(SNESSetFunction(snes_, nullptr, residual, this));
-    check(SNESSetJacobian(snes_, krylov_->matrix(), krylov_->matrix(), jacobian, this));
-    check(SNESSetConvergenceTest(snes_, converged, this, nullptr));
-    // Our test alone says when the step is small enough.
-    check(SNESSetTolerances(snes_, PETSC_CURRENT, PETSC_CURRENT, 0, PETSC_CURRENT, PETSC_UNLIMITED));
+    View& view = *krylov_->view();
+    Callbacks* const callbacks = view.callbacks.get();
+    check(SNESCreate(communicator_of(krylov_->place().ranks), view.newton.out()));
+    keep_with(view.newton.base(), view.callbacks);
+    check(SNESSetKSP(snes(), krylov_->ksp()));
+    check(SNESSetFunction(snes(), nullptr, residual, callbacks));
+    check(SNESSetJacobian(snes(), krylov_->matrix(), krylov_->stand_in(), jacobian, callbacks));
+    check(SNESSetConvergenceTest(snes(), converged, callbacks, nullptr));
+    // Our test alone says when to stop. These are its defaults, so that any others show as the user's.
+    check(SNESSetTolerances(snes(), 0, 0, 0, 100, PETSC_UNLIMITED));
     if (full_steps) {
       SNESLineSearch search = nullptr;
-      check(SNESGetLineSearch(snes_, &search));
+      check(SNESGetLineSearch(snes(), &search));
       check(SNESLineSearchSetType(search, SNESLINESEARCHBASIC));
     }
-    check(SNESSetFromOptions(snes_));
+    check(SNESSetFromOptions(snes()));
+    view.accept_settings();
   }
 
   [[nodiscard]] NewtonOutcome outcome() const {
     NewtonOutcome outcome;
     SNESConvergedReason reason = SNES_CONVERGED_ITERATING;
-    check(SNESGetIterationNumber(snes_, &outcome.iterations));
-    check(SNESGetConvergedReason(snes_, &reason));
+    check(SNESGetIterationNumber(snes(), &outcome.iterations));
+    check(SNESGetConvergedReason(snes(), &reason));
     if (reason > 0) return outcome;
     if (reason == SNES_DIVERGED_LINEAR_SOLVE) krylov_->require_convergence();
     if (reason == SNES_DIVERGED_LINE_SEARCH || reason == SNES_DIVERGED_LOCAL_MIN) {
@@ -99,22 +125,25 @@ class PetscMethod : public Method {
 
   template <class Body>
   static PetscErrorCode guarded(void* context, Body body) {
-    return petsc::guarded([&] { body(*static_cast<PetscMethod*>(context)); });
-  }
-
-  static PetscErrorCode residual(SNES, Vec x, Vec f, void* context) {
-    return guarded(context, [&](PetscMethod& self) {
-      read(x, self.place_, [&](In values) {
-        check(VecCopy(lend(self.system_->residual(values), self.krylov_->memory()), f));
-      });
+    return petsc::guarded([&] {
+      const Callbacks& to = *static_cast<Callbacks*>(context);
+      if (!to.system) throw BackendError("this SNES runs only within its solver's solve().");
+      body(*to.krylov, *to.system, *to.test);
     });
   }
 
-  static PetscErrorCode jacobian(SNES, Vec x, Mat applied, Mat assembled, void* context) {
-    return guarded(context, [&](PetscMethod& self) {
-      read(x, self.place_, [&](In values) { self.system_->linearise(values); });
-      self.krylov_->refresh();
-      if (applied == assembled) return;
+  static PetscErrorCode residual(SNES, Vec x, Vec f, void* context) {
+    return guarded(context, [&](const Krylov& krylov, NonlinearSystem& system, const NewtonTest&) {
+      read(x, krylov.place(),
+           [&](In values) { check(VecCopy(lend(system.residual(values), krylov.memory()), f)); });
+    });
+  }
+
+  static PetscErrorCode jacobian(SNES, Vec x, Mat applied, Mat, void* context) {
+    return guarded(context, [&](Krylov& krylov, NonlinearSystem& system, const NewtonTest&) {
+      read(x, krylov.place(), [&](In values) { system.linearise(values); });
+      krylov.refresh();
+      if (applied == krylov.matrix()) return;
       // With snes_mf_operator, this moves the finite differences to the new point.
       check(MatAssemblyBegin(applied, MAT_FINAL_ASSEMBLY));
       check(MatAssemblyEnd(applied, MAT_FINAL_ASSEMBLY));
@@ -123,22 +152,18 @@ class PetscMethod : public Method {
 
   static PetscErrorCode converged(SNES snes, PetscInt iteration, double, double step, double,
                                   SNESConvergedReason* reason, void* context) {
-    return guarded(context, [&](PetscMethod& self) {
+    return guarded(context, [&](const Krylov& krylov, NonlinearSystem&, const NewtonTest& test) {
       Vec x = nullptr;
       check(SNESGetSolution(snes, &x));
-      read(x, self.place_, [&](In values) {
-        const bool done = (*self.test_)(values, iteration > 0 ? std::optional(step) : std::nullopt);
+      read(x, krylov.place(), [&](In values) {
+        const bool done = test(values, iteration > 0 ? std::optional(step) : std::nullopt);
         *reason = done ? SNES_CONVERGED_FNORM_RELATIVE : SNES_CONVERGED_ITERATING;
       });
     });
   }
 
-  Place place_;
   Database database_;
   std::optional<Krylov> krylov_;
-  Owned<SNES, SNESDestroy> snes_;
-  NonlinearSystem* system_ = nullptr;
-  const NewtonTest* test_ = nullptr;
 };
 
 std::unique_ptr<Method> make_assembled(const AssembledMatrix& system, const OptionSet& options) {
@@ -147,12 +172,25 @@ std::unique_ptr<Method> make_assembled(const AssembledMatrix& system, const Opti
   return std::make_unique<PetscMethod>(system, options);
 }
 
+std::unique_ptr<Method> make_beside(const SystemMatrix& system, const OptionSet& options) {
+  return std::make_unique<PetscMethod>(system, options);
+}
+
+std::unique_ptr<Method> make_viewed(const SystemMatrix& system, const OptionSet& options,
+                                    Precondition precondition, std::shared_ptr<LibraryView> view,
+                                    bool keep_settings) {
+  return std::make_unique<PetscMethod>(
+      system, options,
+      Krylov::Setup{std::move(precondition), true, std::static_pointer_cast<View>(std::move(view)),
+                    keep_settings});
+}
+
 /// Starting PETSc takes longer than many a solve, so it drives our preconditioners only for options that need
 /// it.
 std::unique_ptr<Method> make_over(const SystemMatrix& system, const OptionSet& options,
                                   Precondition precondition) {
   if (needs_snes(options) || needs_ksp(options))
-    return std::make_unique<PetscMethod>(system, options, std::move(precondition));
+    return std::make_unique<PetscMethod>(system, options, Krylov::Setup{std::move(precondition)});
   auto ours = make_own_krylov(system, options, std::move(precondition));
   options.excuse_idle(ours->name());
   return ours;
@@ -196,7 +234,9 @@ const Library& petsc_library() {
           "An option for all of PETSc, such as log_view, goes in PETSC_OPTIONS.",
       .direct = petsc::direct_methods,
       .make = petsc::make_assembled,
-      .make_over = petsc::make_over};
+      .make_over = petsc::make_over,
+      .make_beside = petsc::make_beside,
+      .make_viewed = petsc::make_viewed};
   return library;
 }
 

@@ -48,7 +48,19 @@ PetscErrorCode shell_destroy(Mat matrix) {
   return guarded([&] { delete &shell_of(matrix); });
 }
 
+/// Its argument is the address of the pointer, under a type that differs between PETSc's versions.
+template <class Address>
+PetscErrorCode release_kept(Address address) {
+  delete *reinterpret_cast<std::shared_ptr<const void>**>(address);
+  return PETSC_SUCCESS;
+}
+
 }  // namespace
+
+void keep_with(PetscObject object, std::shared_ptr<const void> kept) {
+  check(PetscObjectContainerCompose(object, "weakform_kept", new std::shared_ptr(std::move(kept)),
+                                    release_kept));
+}
 
 Memory reachable_memory(const Place& place) {
   return place.executor.module() && !place.ranks.distributed() && cuda::start() ? Memory::device

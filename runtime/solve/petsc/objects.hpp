@@ -37,6 +37,9 @@ void set_operation(PetscErrorCode (*setter)(Mat, MatOperation, Any), Mat matrix,
   check(setter(matrix, operation, reinterpret_cast<Any>(reinterpret_cast<void (*)()>(callback))));
 }
 
+/// Keeps something alive for as long as a PETSc object, which the user may hold for longer than we do.
+void keep_with(PetscObject object, std::shared_ptr<const void> kept);
+
 /// A matrix that is known by what it does.
 struct Shell {
   std::array<Index, 2> owned_shape;

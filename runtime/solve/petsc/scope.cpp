@@ -1,12 +1,14 @@
 #include <weakform/runtime/solve/petsc/scope.hpp>
 
 #include <weakform/runtime/solve/method.hpp>
+#include <weakform/runtime/solve/python_errors.hpp>
 
 namespace weakform::solver::petsc {
 
 void check(PetscErrorCode code) {
   if (code == PETSC_SUCCESS) return;
   const std::string message = weakform::petsc::explain(code);
+  if (raise_pending_python_error()) raise_pending_python_error()();
   switch (code) {
     case PETSC_ERR_CONV_FAILED:
     case PETSC_ERR_NOT_CONVERGED:
