@@ -103,7 +103,7 @@ Generation merged(const Ranks& ranks, const Generations& steps) {
     Unset<double> replies;
     all.map.placements.reserve(arrived.size() / corners);
     for (Index child = 0; !arrived.empty(); arrived = arrived.subspan(corners), ++child) {
-      Placement& placement = all.map.placements.emplace_back(Placement{arrived[0].point, {}});
+      ChildPlacement& placement = all.map.placements.emplace_back(ChildPlacement{arrived[0].point, {}});
       for (int axis = 0; axis < tdim; ++axis)
         placement.axes[axis] = arrived[axis + 1].point - placement.origin;
       all.map.children.push_back({arrived[0].cell, child});

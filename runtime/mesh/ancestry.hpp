@@ -8,7 +8,7 @@
 namespace weakform {
 
 /// The affine map from the reference cell of a child to that of its parent.
-struct Placement {
+struct ChildPlacement {
   Vec3 origin;
   Jacobian axes;
 
@@ -29,7 +29,7 @@ struct ParentMap {
     Index child;
   };
 
-  std::vector<Placement> placements;
+  std::vector<ChildPlacement> placements;
   /// Those of the coarser cells that this rank owns.
   Unset<ChildCell> children;
   /// For each of this rank's finer cells, ghosts included.

@@ -86,7 +86,7 @@ Index FineNodes::anchor_of(const Use& use) const {
 }
 
 FineNodes::Key FineNodes::key_of(const Use& use) const {
-  const Site& site = sites_[use.site];
+  const NodeSite& site = sites_[use.site];
   if (site.vertices.size() > 4)
     return {{-1 - cell_numbers_[use.cell]}, {site.point[0], site.point[1], site.point[2]}};
   Key key{};
@@ -157,7 +157,7 @@ std::vector<double> FineNodes::extend(std::span<const double> values, int width,
   std::vector<double> rows(kept + owned_.size() * width);
   std::copy_n(values.begin(), kept, rows.begin());
   for_each_index(std::ssize(owned_), [&](Offset i) {
-    const Site& site = sites_[owned_[i].site];
+    const NodeSite& site = sites_[owned_[i].site];
     const auto nodes = old_cells_[owned_[i].cell];
     for (int c = 0; c < width; ++c) {
       const double nearest = values[Offset{nodes[site.nearest]} * width + c];

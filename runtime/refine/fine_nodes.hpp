@@ -42,7 +42,7 @@ class FineNodes {
   const Subdivision& parts_;
   Connectivity old_cells_;
   std::span<const std::int64_t> old_numbers_, cell_numbers_;
-  Sites sites_;
+  NodeSites sites_;
 
   /// Those of cell c are from use_starts_[c] to use_starts_[c + 1].
   Unset<Index> use_starts_;

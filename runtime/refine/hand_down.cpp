@@ -35,7 +35,7 @@ class Copies {
 };
 
 /// The facet of a child that lies in this facet of its parent, or -1.
-int facet_within(const ReferenceCell& reference, const Placement& child, int facet) {
+int facet_within(const ReferenceCell& reference, const ChildPlacement& child, int facet) {
   constexpr double rounding = 1e-14;
   const Vec3 normal{reference.facet_normals[facet]}, corner{reference.vertices[reference.facets()[facet][0]]};
   const auto lies_in_it = [&](int vertex) {
@@ -69,7 +69,7 @@ void hand_down_sets(const Mesh& coarse, const Subdivision& parts, const Copies& 
     for (const Index member : members)
       for (const Index side : sides[member])
         for (Index child = parts.starts[side / width]; child < parts.starts[side / width + 1]; ++child) {
-          const Placement& placement = parts.placements[parts.children[child].placement];
+          const ChildPlacement& placement = parts.placements[parts.children[child].placement];
           if (const int entity = of_cells ? 0 : facet_within(reference, placement, side % width); entity >= 0)
             copies.for_each(child,
                             [&](int rank, Index cell) { parcels[rank].push_back({set, cell, entity}); });

@@ -29,7 +29,7 @@ double without_rounding(double weight) {
 
 }  // namespace
 
-Sites::Sites(const Element& geometry, std::span<const Placement> placements)
+NodeSites::NodeSites(const Element& geometry, std::span<const ChildPlacement> placements)
     : width_(geometry.fields()[0].basis->size) {
   const Basis& basis = *geometry.fields()[0].basis;
   std::map<std::array<double, 3>, Index> site_at;
@@ -57,7 +57,7 @@ Sites::Sites(const Element& geometry, std::span<const Placement> placements)
 
   const Tabulation weights = basis.tabulate(points);
   for (Index s = 0; s < size(); ++s) {
-    Site& site = sites_[s];
+    NodeSite& site = sites_[s];
     for (int k = 0; k < width_; ++k)
       if (without_rounding(weights(s, k)) > without_rounding(weights(s, site.nearest))) site.nearest = k;
     for (int k = 0; k < width_; ++k)

@@ -53,7 +53,7 @@ int shortest_diagonal(const CellNodes& nodes, Index cell) {
 Index Subdivision::place(std::span<const Vec3> corners) {
   const auto tdim = static_cast<int>(corners.size()) - 1;
   const auto from = [&](int first, int second) {
-    Placement placement{corners[first], {corners[second] - corners[first]}};
+    ChildPlacement placement{corners[first], {corners[second] - corners[first]}};
     for (int k = 2; k <= tdim; ++k) placement.axes[k - 1] = corners[k] - corners[first];
     return placement;
   };

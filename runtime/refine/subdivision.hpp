@@ -8,7 +8,7 @@ namespace weakform {
 /// Of all a rank's cells. It is right for its own, and for the ghosts that share a vertex with them.
 struct Subdivision {
   /// Their entries are sums of a few powers of two, so that points can be compared exactly.
-  std::vector<Placement> placements;
+  std::vector<ChildPlacement> placements;
   /// The children of cell c are those from starts[c] to starts[c + 1].
   Unset<Index> starts;
   Unset<ChildCell> children;
