@@ -5,6 +5,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of a release buil
 project(weakform VERSION 0.1.0 LANGUAGES C CXX)
 
 option(WEAKFORM_PETSC "Solve with PETSc if it is found" ON)
+option(WEAKFORM_SLEPC "Find eigenvalues with SLEPc if it is found" ON)
 option(WEAKFORM_METIS "Order meshes with METIS if it is found" ON)
 option(WEAKFORM_KOKKOS "Compile forms on the fly for Kokkos if it is found" ON)
 option(WEAKFORM_PYTHON "Build the Python package" ON)
@@ -30,7 +31,7 @@ function(weakform_library name)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/weakform)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${name} ${PROJECT_BINARY_DIR}/include/weakform/${name} SYMBOLIC)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/runtime/[a-z]+/(petsc|eigen|mpi)/")  # see cmake/solver_libraries.cmake
+  list(FILTER sources EXCLUDE REGEX "/runtime/[a-z]+/(petsc|slepc|eigen|mpi)/")  # see cmake/solver_libraries.cmake
   set(kind ${ARGN} SHARED)
   list(GET kind 0 kind)
   add_library(weakform_${name} ${kind} ${sources})

@@ -3,6 +3,7 @@
 
 #include <weakform/bridge/bridge.hpp>
 #include <weakform/bridge/interpolation_matrix.hpp>
+#include <weakform/bridge/modes.hpp>
 #include <weakform/bridge/norms.hpp>
 #include <weakform/compiler/language/operators.hpp>
 #include <weakform/compiler/language/transform.hpp>

@@ -11,7 +11,7 @@ if(Basix_DIR MATCHES "^(.*)/(basix/lib[0-9]*)/cmake/")
   set(site ${CMAKE_MATCH_1})
   if(SKBUILD)
     set(site "$<INSTALL_PREFIX>/..")
-    list(APPEND rpath "$ORIGIN/../../${CMAKE_MATCH_2}" ${PETSC_LIBRARY_DIRS})
+    list(APPEND rpath "$ORIGIN/../../${CMAKE_MATCH_2}" ${PETSC_LIBRARY_DIRS} ${SLEPC_LIBRARY_DIRS})
     set(use_link_path OFF)
   endif()
   # The linker, unlike the loader, does not find what Basix's own libraries need.
@@ -23,7 +23,7 @@ foreach(part IN LISTS parts)
     EXPORT_NAME ${part} INSTALL_RPATH "${rpath}" INSTALL_RPATH_USE_LINK_PATH ${use_link_path})
   install(TARGETS weakform_${part} EXPORT weakform LIBRARY DESTINATION lib COMPONENT cpp INCLUDES DESTINATION include)
   install(DIRECTORY ${part} DESTINATION include/weakform COMPONENT cpp
-          FILES_MATCHING PATTERN *.hpp REGEX "/runtime/[a-z]+/(petsc|eigen|mpi)$" EXCLUDE)
+          FILES_MATCHING PATTERN *.hpp REGEX "/runtime/[a-z]+/(petsc|slepc|eigen|mpi)$" EXCLUDE)
 endforeach()
 
 write_basic_package_version_file(weakformConfigVersion.cmake COMPATIBILITY SameMinorVersion)

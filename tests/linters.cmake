@@ -19,7 +19,7 @@ find_program(WEAKFORM_RUN_CLANG_TIDY NAMES run-clang-tidy run-clang-tidy.py)
 # In a unity build the sources are included by files in the build folder, and so count as headers.
 set(ours "/weakform/(core|runtime|compiler|bridge|bench)/|^${PROJECT_SOURCE_DIR}/(core|runtime|compiler|bridge|bench|python|tests)/")
 foreach(folder core runtime compiler bridge bench python tests)
-  string(REPLACE runtime "(runtime|eigen|petsc|mpi)" targets ${folder})
+  string(REPLACE runtime "(runtime|eigen|petsc|slepc|mpi)" targets ${folder})
   weakform_linter(clang-tidy/${folder} ${WEAKFORM_RUN_CLANG_TIDY} -j 1 -quiet -p ${PROJECT_BINARY_DIR} ${includes}
                   -config-file .clang-tidy -header-filter ${ours} "^${PROJECT_SOURCE_DIR}/${folder}/"
                   "^${PROJECT_BINARY_DIR}/(${folder}/|CMakeFiles/weakform_${targets}.dir/)")

@@ -1,10 +1,15 @@
 """The tests in this folder run under mpirun, every rank the same ones in the same order."""
 
+import os
 import sys
 
 import pytest
 
 from weakform import _core
+
+# MPICH spins while it waits. With more ranks than cores, each of MUMPS's solves is then 80 times slower.
+os.environ.setdefault("MPIR_CVAR_CH4_PROGRESS_THROTTLE", "1")
+os.environ.setdefault("MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "100")
 
 
 @pytest.hookimpl(trylast=True)
