@@ -35,6 +35,10 @@ LinearProblem compile_linear(const Equation& equation);
 NonlinearProblem compile_nonlinear(const Equation& equation, const Function& u,
                                    const std::optional<Form>& J = {});
 
+/// Whether the value at each node of this element follows from constants and from values at that node alone,
+/// as in a cell model or a stage of a Runge-Kutta method.
+bool is_nodewise(const Expr& e, const Element& element);
+
 /// Interpolates the expression with a compiled kernel.
 Interpolant as_interpolant(const Expr& e, Backend backend = Backend::openmp);
 /// The kernel with which it does so on cells.

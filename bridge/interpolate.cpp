@@ -7,10 +7,7 @@
 #include <weakform/runtime/assembly/interpolate.hpp>
 
 namespace weakform {
-namespace {
 
-/// Whether the value at each node of this element follows from constants and from values at that node alone,
-/// as in a cell model or a stage of a Runge-Kutta method.
 bool is_nodewise(const Expr& e, const Element& element) {
   const auto& basis = element.fields().front().basis;
   if (element.is_mixed() || !basis->lagrange || !basis->nodal) return false;
@@ -22,6 +19,8 @@ bool is_nodewise(const Expr& e, const Element& element) {
     return !other.is_mixed() && other.fields().front().basis == basis;
   });
 }
+
+namespace {
 
 /// What this element holds at one node, as an element.
 Element at_one_node(const Element& element) {

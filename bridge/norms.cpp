@@ -33,12 +33,15 @@ const NormType& norm_named(std::string_view name) {
   throw FormError("the norm must be one of ", join(names), ", not \"", name, "\".");
 }
 
-double norm_over(const Measure& measure, const Expr& e, const NormType& type,
-                 const AssemblyOptions& options) {
+Form square_over(const Measure& measure, const Expr& e, const NormType& type) {
   Expr square = type.has_value ? inner(e, e) : 0;
   if (type.derivative) square += inner(type.derivative(e), type.derivative(e));
+  return integrate(square, measure, {});
+}
+
+double root_of(const Form& square, const AssemblyOptions& options) {
   // A rule with a negative weight can take a sum of rounding errors below zero.
-  return std::sqrt(std::abs(assemble_scalar(compile(integrate(square, measure, {})), options)));
+  return std::sqrt(std::abs(assemble_scalar(compile(square), options)));
 }
 
 int highest_degree(const Element& element) {
@@ -99,12 +102,20 @@ struct Meeting {
 }  // namespace
 
 double norm(const Expr& e, std::string_view type, const AssemblyOptions& options) {
+  return root_of(squared_norm(e, type), options);
+}
+
+Form squared_norm(const Expr& e, std::string_view type) {
   if (!e.context().located) throw FormError("a norm needs a Function, or an expression on a mesh.");
-  return norm_over(dx.on(e.context().located->domain.value()), e, norm_named(type), options);
+  return square_over(dx.on(e.context().located->domain.value()), e, norm_named(type));
 }
 
 double errornorm(const Quantity& exact, const Quantity& uh, std::string_view type, int degree_rise,
                  const AssemblyOptions& options) {
+  return root_of(squared_error(exact, uh, type, degree_rise), options);
+}
+
+Form squared_error(const Quantity& exact, const Quantity& uh, std::string_view type, int degree_rise) {
   if (degree_rise < 0) throw FormError("degree_rise must be 0 or more, not ", degree_rise, ".");
   const NormType& norm_type = norm_named(type);
   std::optional<Meeting> meeting;
@@ -121,8 +132,8 @@ double errornorm(const Quantity& exact, const Quantity& uh, std::string_view typ
   for (const Quantity* side : {&uh, &exact})
     if (const auto* e = std::get_if<Expr>(&side->held); e && e->context().located)
       meeting->mesh = mesh_of(e->context().located->domain.value());
-  return norm_over(dx.on(meeting->mesh).degree(2 * meeting->degree), meeting->difference(exact, uh),
-                   norm_type, options);
+  return square_over(dx.on(meeting->mesh).degree(2 * meeting->degree), meeting->difference(exact, uh),
+                     norm_type);
 }
 
 Function project(const Quantity& value, const FunctionSpace& space, const Conditions& bcs,

@@ -30,6 +30,10 @@ double norm(const Expr& e, std::string_view type = "L2", const AssemblyOptions& 
 double errornorm(const Quantity& exact, const Quantity& uh, std::string_view type = "L2", int degree_rise = 3,
                  const AssemblyOptions& options = {});
 
+/// The functionals whose roots those two are.
+Form squared_norm(const Expr& e, std::string_view type);
+Form squared_error(const Quantity& exact, const Quantity& uh, std::string_view type, int degree_rise);
+
 /// The new function that is nearest to `value` in the L2 norm, among those of the space that satisfy `bcs`.
 Function project(const Quantity& value, const FunctionSpace& space, const Conditions& bcs = {},
                  SolverOptions options = {}, std::string name = {});

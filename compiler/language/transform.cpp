@@ -6,6 +6,7 @@
 #include <weakform/compiler/language/degree.hpp>
 #include <weakform/compiler/language/differentiate.hpp>
 #include <weakform/compiler/language/operators.hpp>
+#include <weakform/compiler/language/shape_derivative.hpp>
 #include <weakform/core/error.hpp>
 
 namespace weakform {
@@ -103,8 +104,7 @@ Substitution variation(const Context& context, const Expr& coefficient, std::opt
   for (const SymbolPtr& symbol : symbols) {
     if (symbol->kind == Kind::coefficient || symbol->kind == Kind::constant) continue;
     throw FormError("derivative cannot differentiate with respect to ", describe(*symbol),
-                    ". Give it a Function",
-                    symbol->kind == Kind::coordinate ? "; shape derivatives are not supported." : ".");
+                    ". Give it a Function, a Constant or the whole of SpatialCoordinate(mesh).");
   }
   if (!direction) {
     if (symbols.size() != 1 || symbols[0]->kind != Kind::coefficient) {
@@ -144,11 +144,13 @@ Form replace(const Form& form, const Replacements& replacements) {
 }
 
 Expr derivative(const Expr& e, const Expr& coefficient, const std::optional<Expr>& direction) {
+  if (is_coordinates(coefficient)) return shape_derivative(e, coefficient, direction);
   const Substitution change = variation(e.context(), coefficient, direction);
   return e.map(change.differentiator()).with(change.after(e.context()));
 }
 
 Form derivative(const Form& form, const Expr& coefficient, const std::optional<Expr>& direction) {
+  if (is_coordinates(coefficient)) return shape_derivative(form, coefficient, direction);
   const Context context = live_context(form);
   const Substitution change = variation(context, coefficient, direction);
   const bool functional = !change.after(context).arguments[0];

@@ -16,6 +16,8 @@ from ._errors import *
 from ._parallel import *
 from ._progress import *
 from ._timings import *
+
+# The function `adjoint`, which comes later, takes this subpackage's name.
 from .adjoint import *
 from .fem import *
 from .io import *
@@ -28,8 +30,4 @@ __version__: str = _core.version
 
 # Without the subpackages, or a star would put our `io` over Python's. A type checker cannot run this.
 if not _typing.TYPE_CHECKING:
-    __all__ = [
-        name
-        for name in dir()
-        if not name.startswith("_") and name not in ("adjoint", "fem", "io", "language")
-    ]
+    __all__ = [name for name in dir() if not name.startswith("_") and name not in ("fem", "io", "language")]

@@ -31,7 +31,10 @@ class SourceLine(NamedTuple):
 
 
 # A cached_property of ours is called from functools.
-_OUR_CALLS = ("weakform._", "weakform.language", "weakform.fem", "weakform.io", "weakform.plot", "functools")
+_OUR_CALLS = (
+    *(f"weakform.{part}" for part in ("_", "language", "fem", "adjoint", "io", "plot", "torch")),
+    "functools",
+)
 _blamed = contextvars.ContextVar[SourceLine | None]("blamed", default=None)
 
 

@@ -28,11 +28,13 @@ class Vector(SharesValues):
         self._cpp = cpp
 
     @property
+    @recorded
     def array(self) -> Reals:
         """The entries, as a writable view that stays valid and current for as long as it is kept."""
         return self._cpp.array()
 
     @array.setter
+    @recorded
     def array(self, values: ArrayLike) -> None:
         overwrite(self.array, values, "the entries of this vector")
 

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .. import _core
+from ..language._hooks import recorded
 
 __all__ = ["DeviceArray"]
 
@@ -16,12 +17,13 @@ _NO_WAIT = (None, 1, -1)
 class DeviceArray:
     """An array on the GPU, for `cupy.from_dlpack` or `torch.from_dlpack`; see `on_device`."""
 
-    def __init__(self, cpp: _core.DeviceArray) -> None:
-        self._cpp = cpp
+    def __init__(self, cpp: _core.DeviceArray, holder: Any = None) -> None:
+        self._cpp, self._holder = cpp, holder
 
     def __dlpack_device__(self) -> Pair:
         return CUDA, _core.device_number()
 
+    @recorded
     def __dlpack__(
         self,
         *,
@@ -56,6 +58,7 @@ class SharesValues:
     def __dlpack_device__(self) -> Pair:
         return (CUDA, _core.device_number()) if _core.DeviceArray(self._cpp).is_current() else HOST
 
+    @recorded
     def __dlpack__(self, *, dl_device: Pair | None = None, **options: Any) -> Any:
         if tuple(dl_device or self.__dlpack_device__()) == HOST:
             return self.array.__dlpack__(**options)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._convert import Reals
 from ..language._form import Form, as_form
+from ..language._hooks import recorded
 from ._assembly import assembly_options
 
 __all__ = ["ElementTensors", "element_tensors"]
@@ -24,6 +25,7 @@ class ElementTensors(NamedTuple):
     """(cells, columns), for a bilinear form."""
 
 
+@recorded
 def element_tensors(form: Form, backend: str | None = None) -> ElementTensors:
     """The tensor of each cell, to scatter or condense. An integral over `ds` counts towards its cell."""
     compiled = _core.compile(as_form(form, "what has element tensors"))

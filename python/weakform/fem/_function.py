@@ -48,7 +48,9 @@ def _interpolant(value: Value, V: FunctionSpace, backend: str | None = None) -> 
     if isinstance(value, Constant):
         return _core.of_constant(value._cpp)
     if callable(value) and not isinstance(value, Expr):
-        return _core.of_callable(sampler(value, V.value_shape, "the function to interpolate", FormError))
+        return _core.of_callable(
+            recorded(sampler(value, V.value_shape, "the function to interpolate", FormError))
+        )
     if isinstance(value, np.ndarray) and value.size > 1 and value.shape != V.value_shape:
         raise FormError(
             f"an array of shape {value.shape} is not a value of this space, whose shape is {V.value_shape}. "
@@ -187,6 +189,7 @@ class DirichletBC:
         """The entries of `Function.array` that it fixes, ascending."""
         return self._cpp.dofs()
 
+    @recorded
     def values(self) -> Reals:
         """What it now fixes each of `dofs` to."""
         return self._cpp.values()

@@ -27,4 +27,4 @@ def on_device(tensor: Function | Vector | Matrix) -> Any:
     _core.device_number()  # Refuses a machine that has no GPU.
     if isinstance(cpp, _core.Matrix):
         return tuple(map(DeviceArray, _core.device_csr(cpp)))
-    return DeviceArray(_core.DeviceArray(cpp))
+    return DeviceArray(_core.DeviceArray(cpp), tensor)

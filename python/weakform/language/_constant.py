@@ -23,6 +23,7 @@ class Constant(Expr):
     On a form file's abstract mesh it has no value: `Constant(mesh)`, or `Constant(mesh, shape=(3,))`.
     """
 
+    @recorded
     def __init__(
         self, mesh: Mesh, value: ArrayLike | None = None, shape: Iterable[int] | None = None
     ) -> None:

@@ -140,6 +140,7 @@ class Mesh:
         return self._cpp.num_owned_nodes()
 
     @property
+    @recorded
     def points(self) -> Reals:
         """The nodes' coordinates, (n, gdim). A read-only view, which follows `move`."""
         return self._cpp.points().reshape(-1, self.gdim)

@@ -9,6 +9,7 @@ import numpy as np
 from .. import _core
 from .._errors import FormError
 from ._expr import Expr, Index, Operand, as_tensor, as_ufl, operand
+from ._hooks import Followed
 
 __all__ = [
     "And", "Dn", "Dx", "Not", "Or", "acos", "asin", "atan", "atan2", "avg", "cofac", "conditional", "conj",
@@ -42,6 +43,8 @@ def _elementary(rule: Callable[[_core.Expr], _core.Expr], doc: str) -> Callable[
     """A function of a scalar. As in UFL it takes a plain number to a float, so that sqrt(2) is one."""
 
     def function(a: Operand) -> Expr | float:
+        if isinstance(a, Followed):
+            return a._mapped(function, rule)
         if isinstance(a, np.ndarray) and a.size > 1:
             raise FormError(f"{rule.__name__} takes a scalar expression. For an array, use NumPy's function.")
         result = Expr(rule(operand(a)))

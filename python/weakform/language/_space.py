@@ -7,6 +7,7 @@ from .. import _core
 from .._convert import Reals, Shape, instance, integer, wrong
 from .._errors import FormError
 from ._element import Element, FiniteElement
+from ._hooks import recorded
 from ._mesh import Mesh
 
 __all__ = ["FunctionSpace"]
@@ -73,6 +74,7 @@ class FunctionSpace:
         """A space of its own with this part's element."""
         return FunctionSpace(self.mesh, self.element)
 
+    @recorded
     def dof_coordinates(self) -> Reals:
         """One point for each node of a Lagrange space: (nodes, gdim)."""
         return self._cpp.dof_coordinates().reshape(-1, self.mesh.gdim)

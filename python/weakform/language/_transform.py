@@ -29,6 +29,9 @@ def derivative(form: Subject, coefficient: Operand, argument: Operand | None = N
 
     The default direction is the next argument: the test function for a functional, and the trial function
     for a residual. For a tuple of functions, it lives in their mixed space.
+
+    By `SpatialCoordinate(mesh)`, it is the shape derivative: the direction is a velocity of the mesh, by
+    default in the space of its geometry, and functions keep their dofs as the nodes move.
     """
     subject = form._cpp if isinstance(form, Form) else operand(form)
     if isinstance(coefficient, tuple | list):

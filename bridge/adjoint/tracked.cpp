@@ -1,0 +1,127 @@
+#include <weakform/bridge/adjoint/tracked.hpp>
+
+#include <weakform/compiler/language/traverse.hpp>
+#include <weakform/runtime/space/ghosts.hpp>
+
+namespace weakform {
+namespace {
+
+std::string_view bytes_of(std::span<const double> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+std::vector<Tracked> inputs_among(std::vector<SymbolPtr> symbols, const Context& context) {
+  std::vector<Tracked> inputs;
+  for (const SymbolPtr& symbol : symbols) {
+    if (symbol->kind == Kind::coefficient) inputs.emplace_back(function_of(*symbol));
+    if (symbol->kind == Kind::constant) inputs.emplace_back(constant_of(*symbol));
+  }
+  if (context.located) symbols.push_back(context.located);
+  for (const SymbolPtr& symbol : symbols) {
+    const Mesh mesh = mesh_of(symbol->domain.value());
+    if (std::ranges::count(inputs, mesh.identity(), &Tracked::identity) == 0) inputs.emplace_back(mesh);
+  }
+  return inputs;
+}
+
+template <class S>
+bool lent_shim(const S& s) {
+  if constexpr (requires { s.is_lent(); })
+    return s.is_lent();
+  else
+    return false;
+}
+
+}  // namespace
+
+Tracked::Tracked(Subject subject) : subject_(std::move(subject)) {
+  if (auto* function = std::get_if<Function>(&subject_)) *function = function->whole();
+}
+
+const void* Tracked::identity() const {
+  return std::visit(
+      [](const auto& subject) -> const void* {
+        if constexpr (requires { subject.identity(); }) {
+          return subject.identity();
+        } else {
+          return subject.values().storage().get();
+        }
+      },
+      subject_);
+}
+
+const Mesh& Tracked::mesh() const {
+  if (const auto* function = std::get_if<Function>(&subject_)) return function->space().mesh();
+  if (const auto* vector = std::get_if<Vector>(&subject_)) return vector->space().mesh();
+  if (const auto* constant = std::get_if<Constant>(&subject_)) return constant->mesh();
+  return std::get<Mesh>(subject_);
+}
+
+FunctionSpace Tracked::space() const {
+  if (const auto* function = std::get_if<Function>(&subject_)) return function->space();
+  if (const auto* vector = std::get_if<Vector>(&subject_)) return vector->space();
+  return {std::get<Mesh>(subject_), mesh().geometry()};
+}
+
+Array<double> Tracked::array() const {
+  if (const auto* function = std::get_if<Function>(&subject_)) return function->values();
+  if (const auto* vector = std::get_if<Vector>(&subject_)) return vector->values();
+  if (const auto* constant = std::get_if<Constant>(&subject_)) return {constant->values(), Memory::host};
+  return mesh().points();
+}
+
+std::size_t Tracked::bytes() const {
+  if (std::holds_alternative<Constant>(subject_)) return 0;
+  const Offset count =
+      std::holds_alternative<Mesh>(subject_) ? mesh().node_halo()->total() * mesh().gdim() : space().dim();
+  return sizeof(double) * count / mesh().ranks().size();
+}
+
+Snapshot Tracked::save() const {
+  const Array<double> values = array();
+  Snapshot snapshot{Array<double>(values.size())};
+  snapshot.values.copy(values);
+  return snapshot;
+}
+
+void Tracked::restore(const Snapshot& snapshot) const { array().copy(snapshot.values); }
+
+std::uint64_t Tracked::stamp() const {
+  const auto* constant = std::get_if<Constant>(&subject_);
+  return constant ? std::hash<std::string_view>{}(bytes_of(constant->values())) : array().version();
+}
+
+bool Tracked::differs(std::uint64_t stamp, const Snapshot& snapshot) const {
+  if (std::holds_alternative<Constant>(subject_)) return stamp != this->stamp();
+  // A solve that fails writes the old values back, which is no change.
+  const auto same_values = [&] {
+    const std::size_t owned =
+        std::holds_alternative<Mesh>(subject_) ? snapshot.values.size() : space().dofmap().owned_size();
+    return bytes_of(array().read().first(owned)) == bytes_of(snapshot.values.read().first(owned));
+  };
+  return mesh().ranks().any(stamp != this->stamp() && !same_values());
+}
+
+bool Tracked::is_lent() const { return lent_shim(*array().storage()); }
+
+std::vector<Tracked> inputs_of(const Form& form) {
+  std::vector<Scalar> integrands;
+  std::ranges::transform(form.integrals(), std::back_inserter(integrands), &Integral::integrand);
+  return inputs_among(symbols_in(integrands), form.context());
+}
+
+std::vector<Tracked> inputs_of(const Expr& e) { return inputs_among(symbols_in(e.scalars()), e.context()); }
+
+void displace(Mesh mesh, const Function& displacement) {
+  update_ghosts(displacement);
+  mesh.move([&](const Points& x, std::span<double> moved) {
+    const auto nodes = mesh.cells().read(), blocks = displacement.space().dofmap().blocks.read();
+    const auto steps = displacement.values().read();
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      for (int axis = 0; axis < x.gdim; ++axis)
+        moved[axis * x.size() + nodes[i]] = x[axis][nodes[i]] + steps[Offset{blocks[i]} * x.gdim + axis];
+    }
+  });
+}
+
+}  // namespace weakform

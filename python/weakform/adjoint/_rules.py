@@ -1,0 +1,264 @@
+"""What a tape makes of each call that it sees. One that has no rule here is a read that it cannot follow."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from .. import _core
+from ..fem._assembly import Vector, assemble
+from ..fem._dlpack import DeviceArray, SharesValues
+from ..fem._function import DirichletBC, Function
+from ..fem._norms import errornorm, norm, project
+from ..fem._solving import LinearSolver, NonlinearSolver
+from ..language._constant import Constant
+from ..language._expr import Expr
+from ..language._form import Form
+from ..language._hooks import recording
+from ..language._measure import dx
+from ..language._operators import inner, sqrt
+from ..language._terminals import TestFunction, TrialFunction
+from ._graph import Step
+from ._inputs import Source, inputs_of, read_obstacles
+from ._number import TapedNumber
+from ._record import Record
+from ._solves import Problem, Samples, Solve
+from ._steps import Assembly, Copy, Interpolation, Transfer
+
+_signature = functools.cache(inspect.signature)
+
+
+class Call:
+    """A call that the tape has intercepted."""
+
+    def __init__(
+        self, record: Record, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> None:
+        self.record, self.function = record, function
+        # A generator of conditions can be read only once.
+        self.args: list[Any] = [list(x) if isinstance(x, Iterator) else x for x in args]
+        self.kwargs: dict[str, Any] = {
+            name: list(x) if isinstance(x, Iterator) else x for name, x in kwargs.items()
+        }
+        self.samples: Samples = {}
+
+    @functools.cached_property
+    def named(self) -> dict[str, Any]:
+        bound = _signature(self.function).bind(*self.args, **self.kwargs)
+        bound.apply_defaults()
+        return bound.arguments
+
+    def run(self) -> Any:
+        """For a call that runs no code of the user's."""
+        with recording(None):
+            return self.function(*self.args, **self.kwargs)
+
+    def watch(self) -> Any:
+        """For one that may. What that code reads, the tape cannot follow."""
+        with recording(self._within):
+            return self.function(*self.args, **self.kwargs)
+
+    def _within(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        if function.__qualname__ == "sampler.<locals>.sample":
+            self.samples[function] = function(*args).copy()
+            return self.samples[function]
+        for tracked in _glimpsed(function, [args, kwargs]):
+            self.record.glimpse(tracked, f"`{function.__name__}` within a callable")
+        return function(*args, **kwargs)
+
+    def number(self, number: float, step: Step) -> TapedNumber:
+        return TapedNumber(number, self.record, self.record.compute(step))
+
+
+Rule: TypeAlias = Callable[[Call], Any]
+R = TypeVar("R", bound=Rule)
+_RULES: dict[object, Rule] = {}
+
+
+def _rule(*calls: Any) -> Callable[[R], R]:
+    """Each is a recorded function, or the name of one from a higher layer."""
+
+    def register(rule: R) -> R:
+        _RULES.update({call if isinstance(call, str) else call.__wrapped__: rule for call in calls})
+        return rule
+
+    return register
+
+
+def intercept(record: Record, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    rule = _RULES.get(function) or _RULES.get(function.__qualname__, _unfollowed)
+    return rule(Call(record, function, args, kwargs))
+
+
+def look_on(record: Record, function: Callable[..., Any], args: Any, kwargs: Any) -> None:
+    for tracked in _glimpsed(function, [args, kwargs]):
+        record.glimpse(tracked, f"`{function.__name__}` in another thread")
+
+
+def _accessors(cls: type, name: str) -> tuple[Any, Any]:
+    return vars(cls)[name].fget, vars(cls)[name].fset
+
+
+_GET_ARRAY, _SET_ARRAY = zip(_accessors(Function, "array"), _accessors(Vector, "array"), strict=True)
+_GET_VALUE, _SET_VALUE = _accessors(Constant, "value")
+_VIEWS = {
+    inspect.unwrap(f) for f in (*_GET_ARRAY, _GET_VALUE, SharesValues.__dlpack__, DeviceArray.__dlpack__)
+}
+
+
+def _glimpsed(function: Callable[..., Any], arguments: list[Any]) -> list[_core.Tracked]:
+    if function in _VIEWS:
+        # These show the values alone, and nothing of the mesh.
+        holder = arguments[0][0]
+        holder = holder._holder if isinstance(holder, DeviceArray) else holder
+        return [] if holder is None else [_core.Tracked(holder._cpp)]
+    if function.__name__ == "__init__":
+        return inputs_of(arguments[0][2:], arguments[1])
+    return inputs_of(arguments)
+
+
+def _unfollowed(call: Call) -> Any:
+    name = call.function.__name__
+    what = {"__dlpack__": "DLPack", "assemble": "an assembled matrix"}.get(name, f"`{name}`")
+    for tracked in _glimpsed(call.function, [call.args, call.kwargs]):
+        call.record.glimpse(tracked, what)
+    return call.watch()
+
+
+@_rule(*_SET_ARRAY)
+def _overwrite(call: Call) -> None:
+    target, values = call.args
+    if isinstance(values, Vector):
+        call.record.glimpse(_core.Tracked(values._cpp), "`array`")
+    call.run()
+    call.record.write(_core.Tracked(target._cpp), Step())
+
+
+@_rule(_GET_VALUE)
+def _get_constant(call: Call) -> Any:
+    (constant,) = call.args
+    if constant.ufl_shape:
+        return _unfollowed(call)
+    number = float(call.run())
+    return call.number(number, Transfer(call.record.read([_core.Tracked(constant._cpp)])[0], spread=False))
+
+
+@_rule(_SET_VALUE, Constant.__init__)
+def _set_constant(call: Call) -> None:
+    constant, value = call.args[0], call.named["value"]
+    step = Step()
+    if isinstance(value, TapedNumber) and value._record() is call.record:
+        step = Transfer(value._value, spread=True)
+        call.args = [value._float if x is value else x for x in call.args]
+        call.kwargs = {name: value._float if x is value else x for name, x in call.kwargs.items()}
+    elif isinstance(value, Constant):
+        step = Transfer(call.record.read([_core.Tracked(value._cpp)])[0], spread=not value.ufl_shape)
+    call.run()
+    if _core.constant_of(constant._expr):
+        call.record.write(_core.Tracked(constant._cpp), step)
+
+
+@_rule(Function.interpolate, Function.assign)
+def _interpolate(call: Call) -> Function:
+    target, value, *backend = call.named.values()
+    V = target.function_space
+    if isinstance(value, Function) and value.function_space == V and not V._path:
+        step: Step = Copy(call.record, value, target)
+    elif not backend and not isinstance(value, Function):
+        return target.interpolate(value)
+    else:
+        step = Interpolation(call.record, value, target, backend[0] if backend else None)
+    call.watch()
+    call.record.write(_core.Tracked(target._cpp), step)
+    return target
+
+
+@_rule(assemble)
+def _assemble(call: Call) -> Any:
+    form = call.named["form"]
+    if not isinstance(form, Form) or form.empty() or form._cpp.rank() > 1:
+        return _unfollowed(call)
+    step = Assembly(call.record, form, call.named["backend"], call.named["strategy"])
+    result = call.run()
+    if not isinstance(result, Vector):
+        return call.number(result, step)
+    step.out = result
+    call.record.write(_core.Tracked(result._cpp), step)
+    return result
+
+
+def _root(call: Call, square: _core.Form) -> Any:
+    return sqrt(abs(assemble(Form(square), backend=call.named["backend"])))
+
+
+@_rule(norm)
+def _norm(call: Call) -> Any:
+    e = call.named["e"]
+    if not isinstance(e, Expr):
+        return call.run()
+    return _root(call, _core.squared_norm(e._expr, str(call.named["norm_type"])))
+
+
+@_rule(errornorm)
+def _errornorm(call: Call) -> Any:
+    f, other, rise = call.named["uh"], call.named["exact"], call.named["degree_rise"]
+    if not isinstance(f, Function):
+        f, other = other, f
+    if not isinstance(f, Function) or not isinstance(rise, int):
+        return _unfollowed(call)
+    source = Source.of(other, f.function_space.mesh)
+    if source.expression is None:
+        reason = source.obstacles[0][1]
+        obstacles = read_obstacles(call.record, Source.refused(reason, f, other).obstacles)
+        return call.number(call.watch(), Step(obstacles=obstacles))
+    written = other._cpp if isinstance(other, Function) else source.expression._expr
+    return _root(call, _core.squared_error(f._cpp, written, str(call.named["norm_type"]), rise))
+
+
+@_rule(project)
+def _project(call: Call) -> Function:
+    result = call.watch()
+    V, bcs = result.function_space, call.named["bcs"]
+    bcs = [bcs] if isinstance(bcs, DirichletBC) else list(bcs or ())
+    source = Source.of(call.named["value"], V.mesh)
+    if (e := source.expression) is None:
+        refused = Source.refused(source.obstacles[0][1], call.named["value"], bcs, V)
+        call.record.write(
+            _core.Tracked(result._cpp), Step(obstacles=read_obstacles(call.record, refused.obstacles))
+        )
+        return result
+    u, v = TrialFunction(V), TestFunction(V)
+    load = inner(e if e.ufl_shape == V.value_shape else np.full(V.value_shape, float(e)), v) * dx
+    settings = {"options": call.named["options"], "backend": call.named["backend"]}
+    arguments = {"equation": inner(u, v) * dx == load, "u": result, "bcs": bcs, **settings}
+    step = Solve(call.record, Problem(LinearSolver, arguments))
+    step.keep(call.samples)
+    call.record.write(_core.Tracked(result._cpp), step)
+    return result
+
+
+@_rule(LinearSolver.solve, NonlinearSolver.solve)
+def _solve(call: Call) -> Any:
+    (solver,) = call.args
+    problem = Problem.of(call.record, solver)
+    step = Solve(call.record, problem)
+    report = call.watch()
+    step.keep(call.samples)
+    problem.adopt(solver, call.record.solvers)
+    call.record.write(problem.target, step)
+    return report
+
+
+@_rule("save")
+def _save(call: Call) -> Any:
+    call.record.saved += call.record.read(inputs_of(call.args, call.kwargs))
+    return call.run()
+
+
+@_rule("load")
+def _load(call: Call) -> Any:
+    for value in call.record.saved:
+        value.escapes(len(call.record.steps), "values through a checkpoint")
+    return call.run()
