@@ -49,7 +49,9 @@ Expr sample_of(const Symbol& symbol, const Mesh& mesh, int serial) {
   if (symbol.kind == Kind::constant) {
     std::vector<double> values(size_of(symbol.shape));
     for (int c = 0; c < std::ssize(values); ++c) values[c] = level * weight(symbol.shape, c);
-    return Constant(mesh, values, symbol.shape);
+    for (std::size_t c = symbol.is_complex() ? values.size() : 0; c > 0; --c)
+      values.insert(values.begin() + static_cast<Offset>(c), 0.1);
+    return Constant(mesh, values, symbol.shape, symbol.is_complex());
   }
   const PointFunction wave = [&](const Points& x, std::span<double> values) {
     for (int c = 0; c < size_of(symbol.shape); ++c)
@@ -106,10 +108,16 @@ Form with_sample_data(const Form& form, const Mesh& mesh) {
     return Scalar(terminal);
   });
 
+  if (form.context().spans_meshes || std::ranges::any_of(form.integrals(), [](const Integral& integral) {
+        return integral.measure.points != nullptr;
+      }))
+    throw FormError("a benchmark makes its own mesh, so it cannot time a form with submeshes or dP.");
   std::vector<Integral> integrals;
-  for (const auto& [integrand, measure, source] : form.integrals())
-    integrals.push_back(
-        {rewrite(integrand), {measure.entity, measure.tags, measure.quadrature_degree}, source});
+  for (Integral integral : form.integrals()) {
+    integral.integrand = rewrite(integral.integrand);
+    integral.measure.domain.reset();
+    integrals.push_back(std::move(integral));
+  }
   Context context{geometry_symbol(Kind::coordinate, domain), {}};
   for (const SymbolPtr& argument : form.arguments()) context.merge(Expr(on_mesh(argument)).context());
   return {std::move(integrals), std::move(context)};

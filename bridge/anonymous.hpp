@@ -27,7 +27,8 @@ class Anonymiser {
   [[nodiscard]] bool stands_for_number(const Terminal& terminal) const { return terminal.symbol == number_; }
 
   /// An abstract constant, which is the same for the same name and shape.
-  [[nodiscard]] SymbolPtr new_constant(const std::string& name, const Shape& shape) const;
+  [[nodiscard]] SymbolPtr new_constant(const std::string& name, const Shape& shape,
+                                       bool complex = false) const;
 
  private:
   Scalar without_number(const Scalar& scalar);

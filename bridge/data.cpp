@@ -1,4 +1,5 @@
 #include <weakform/bridge/bridge.hpp>
+#include <weakform/compiler/language/operators.hpp>
 #include <weakform/core/error.hpp>
 
 namespace weakform {
@@ -22,23 +23,30 @@ Domain as_domain(const Mesh& mesh) {
   domain.space_of = [](const Domain& on, const Element& element) {
     return attachment_of({mesh_of(on), element});
   };
+  domain.may_be_periodic = mesh.is_periodic();
+  if (mesh.parent()) domain.parent = std::make_shared<const Domain>(as_domain(*mesh.parent()));
   return domain;
 }
 
 Space as_space(const FunctionSpace& space) {
-  return {as_domain(space.mesh()), space.element(),
-          attachment_of(space.path().empty() ? space : space.collapse())};
+  Space result{as_domain(space.mesh()), space.element(),
+               attachment_of(space.path().empty() ? space : space.collapse())};
+  for (int field = 0; space.spans_meshes() && field < std::ssize(space.element().fields()); ++field)
+    result.field_domains.push_back(as_domain(space.field(field).mesh()));
+  return result;
 }
 
 Expr as_expr(const Function& function) {
   const Function whole = function.whole();
   Expr e(coefficient_symbol(as_space(whole.space()), {whole.identity(), whole}, whole.name()));
-  for (const int i : function.space().path()) e = e.sub(i);
+  for (const int i : function.space().path())
+    e = i == FunctionSpace::real_step ? real(e) : i == FunctionSpace::imaginary_step ? imag(e) : e.sub(i);
   return e;
 }
 
 Expr as_expr(const Constant& constant) {
-  return Expr(constant_symbol(as_domain(constant.mesh()), constant.shape(), {constant.identity(), constant}));
+  return Expr(constant_symbol(as_domain(constant.mesh()), constant.shape(), {constant.identity(), constant},
+                              {}, constant.is_complex()));
 }
 
 Mesh mesh_of(const Domain& domain) { return attached<Mesh>(domain.mesh, "the mesh", use_a_real_mesh); }

@@ -34,14 +34,27 @@ const NormType& norm_named(std::string_view name) {
 }
 
 Form square_over(const Measure& measure, const Expr& e, const NormType& type) {
-  Expr square = type.has_value ? inner(e, e) : 0;
-  if (type.derivative) square += inner(type.derivative(e), type.derivative(e));
+  const auto squared = [](const Expr& part) {
+    return inner(real(part), real(part)) + inner(imag(part), imag(part));
+  };
+  Expr square = type.has_value ? squared(e) : 0;
+  if (type.derivative) square += squared(type.derivative(e));
   return integrate(square, measure, {});
 }
 
 double root_of(const Form& square, const AssemblyOptions& options) {
   // A rule with a negative weight can take a sum of rounding errors below zero.
   return std::sqrt(std::abs(assemble_scalar(compile(square), options)));
+}
+
+/// Over the mesh that the integrand lives on.
+Measure cells_of(const Expr& e) {
+  return e.context().spans_meshes ? dx : dx.on(e.context().located->domain.value());
+}
+
+bool is_at_points(const FunctionSpace& space) {
+  return std::ranges::any_of(space.element().fields(),
+                             [](const Field& field) { return field.basis->rule.has_value(); });
 }
 
 int highest_degree(const Element& element) {
@@ -55,6 +68,7 @@ struct Meeting {
   Mesh mesh;
   Shape shape;
   int degree;
+  bool complex;
 
   /// Nothing if no form on the mesh can hold the quantity as it is.
   [[nodiscard]] std::optional<Expr> as_it_is(const Quantity& quantity) const {
@@ -65,7 +79,7 @@ struct Meeting {
   }
 
   [[nodiscard]] Function copy_of(const Quantity& quantity) const {
-    return std::visit([&](const auto& value) { return broken_copy(value, mesh, degree, shape); },
+    return std::visit([&](const auto& value) { return broken_copy(value, mesh, degree, shape, complex); },
                       quantity.held);
   }
 
@@ -88,6 +102,8 @@ struct Meeting {
  private:
   /// One number stands for every component. Numbers become a constant, so that other ones share the kernel.
   [[nodiscard]] Expr shaped(const Expr& e) const {
+    if (e.is_complex() && e.shape() != shape)
+      return shaped(real(e)) + std::complex(0.0, 1.0) * shaped(imag(e));
     const bool numbers = std::ranges::all_of(e.scalars(), &Scalar::is_number) && !e.is_condition();
     if (e.shape() != shape && (!numbers || e.rank() > 0))
       throw FormError("this value has shape ", describe(e.shape()), ", and the space's values have shape ",
@@ -107,7 +123,12 @@ double norm(const Expr& e, std::string_view type, const AssemblyOptions& options
 
 Form squared_norm(const Expr& e, std::string_view type) {
   if (!e.context().located) throw FormError("a norm needs a Function, or an expression on a mesh.");
-  return square_over(dx.on(e.context().located->domain.value()), e, norm_named(type));
+  if (const SymbolPtr whole = e.symbol(); whole && !whole->field_domains.empty()) {
+    Form all;
+    for (const Expr& part : split(e)) all += squared_norm(part, type);
+    return all;
+  }
+  return square_over(cells_of(e), e, norm_named(type));
 }
 
 double errornorm(const Quantity& exact, const Quantity& uh, std::string_view type, int degree_rise,
@@ -122,7 +143,18 @@ Form squared_error(const Quantity& exact, const Quantity& uh, std::string_view t
   for (const Quantity* side : {&uh, &exact})
     if (const auto* function = std::get_if<Function>(&side->held)) {
       const FunctionSpace& space = function->space();
-      if (!meeting) meeting = {space.mesh(), space.value_shape(), 1};
+      // It has values only at its own points, and the other side is read there.
+      if (is_at_points(space)) {
+        const auto there = [&](const auto& value) { return Function(space).interpolate(value); };
+        const Quantity& other = side == &uh ? exact : uh;
+        const auto* written = std::get_if<Expr>(&other.held);
+        return squared_norm(*function - (written && written->shape() == space.value_shape()
+                                             ? *written
+                                             : Expr(std::visit(there, other.held))),
+                            type);
+      }
+      if (!meeting) meeting = {space.mesh(), space.value_shape(), 1, false};
+      meeting->complex |= space.element().is_complex();
       if (space.mesh().num_input_cells() > meeting->mesh.num_input_cells()) meeting->mesh = space.mesh();
       meeting->degree = std::max(meeting->degree, highest_degree(space.element()) + degree_rise);
     }
@@ -130,7 +162,8 @@ Form squared_error(const Quantity& exact, const Quantity& uh, std::string_view t
     throw FormError("errornorm needs a Function on one side. For two expressions, use norm(a - b).");
   // An expression cannot leave its mesh.
   for (const Quantity* side : {&uh, &exact})
-    if (const auto* e = std::get_if<Expr>(&side->held); e && e->context().located)
+    if (const auto* e = std::get_if<Expr>(&side->held);
+        e && e->context().located && e->context().located->domain->root() != as_domain(meeting->mesh).root())
       meeting->mesh = mesh_of(e->context().located->domain.value());
   return square_over(dx.on(meeting->mesh).degree(2 * meeting->degree), meeting->difference(exact, uh),
                      norm_type);
@@ -140,7 +173,8 @@ Function project(const Quantity& value, const FunctionSpace& space, const Condit
                  SolverOptions options, std::string name) {
   Function result(space, std::move(name));
   const FunctionSpace& V = result.space();
-  const Meeting meeting{V.mesh(), V.value_shape(), highest_degree(V.element()) + projection_rise};
+  const Meeting meeting{V.mesh(), V.value_shape(), highest_degree(V.element()) + projection_rise,
+                        V.element().is_complex()};
   const auto is_mapped = [](const Field& field) { return field.basis->mapping != Mapping::identity; };
   const auto* function = std::get_if<Function>(&value.held);
   // No copy holds the members of such a space. So the member nearby goes in as it is, and only the rest is

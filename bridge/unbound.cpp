@@ -6,8 +6,10 @@
 #include <weakform/bridge/jit_code.hpp>
 #include <weakform/bridge/number_roles.hpp>
 #include <weakform/compiler/fork.hpp>
+#include <weakform/compiler/passes/place.hpp>
 #include <weakform/core/activity.hpp>
 #include <weakform/runtime/comm/ranks.hpp>
+#include <weakform/runtime/space/fields.hpp>
 
 namespace weakform {
 namespace {
@@ -129,14 +131,19 @@ SharedKernel shared_kernel(Structure structure, const Anonymiser& anonymiser, co
   const UnboundKernel& kernel = search.kernel();
 
   BoundKernel bound{kernel.code, {}, {}};
-  for (const SymbolPtr& symbol : kernel.coefficients)
-    bound.coefficients.push_back(function_of(anonymiser.original(symbol)));
+  std::vector<FieldUses> uses;
+  for (const SymbolPtr& symbol : kernel.coefficients) {
+    if (symbol->kind == Kind::point_weights) continue;
+    const bool users = symbol->kind == Kind::coefficient;
+    bound.coefficients.push_back(users ? function_of(anonymiser.original(symbol)) : orientation_of(mesh));
+    uses.push_back(fields_used(users ? anonymiser.original(symbol) : *symbol));
+  }
   for (const SymbolPtr& symbol : kernel.constants) {
     bound.constants.push_back(symbol == kernel.inputs
                                   ? Constant(mesh, kernel.roles.inputs_for(anonymiser.numbers()))
                                   : constant_of(anonymiser.original(symbol)));
   }
-  return {std::move(bound), search.is_symmetric(kernel), kernel.fields};
+  return {std::move(bound), search.is_symmetric(kernel), kernel.fields, std::move(uses)};
 }
 
 }  // namespace weakform

@@ -27,6 +27,8 @@ struct SharedKernel {
   /// Whether the integrand is, with the numbers that it has now.
   bool symmetric;
   std::optional<FieldPairs> fields;
+  /// Of each coefficient.
+  std::vector<FieldUses> uses;
 };
 
 /// A kernel for the structure, bound to the data and the numbers that `anonymiser` took out of it. The first

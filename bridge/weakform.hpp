@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weakform/bridge/bridge.hpp>
+#include <weakform/bridge/equations.hpp>
 #include <weakform/bridge/interpolation_matrix.hpp>
 #include <weakform/bridge/modes.hpp>
 #include <weakform/bridge/norms.hpp>
@@ -14,6 +15,7 @@
 #include <weakform/runtime/io/write.hpp>
 #include <weakform/runtime/mesh/builtin.hpp>
 #include <weakform/runtime/mesh/distribute.hpp>
+#include <weakform/runtime/refine/refine.hpp>
 #include <weakform/runtime/solve/operator.hpp>
 #include <weakform/runtime/solve/solve.hpp>
 
@@ -21,6 +23,9 @@ namespace weakform {
 
 inline double assemble_scalar(const Form& M, const AssemblyOptions& options = {}) {
   return assemble_scalar(compile(M), options);
+}
+inline std::complex<double> assemble_complex(const Form& M, const AssemblyOptions& options = {}) {
+  return assemble_complex(compile(M), options);
 }
 inline Vector assemble_vector(const Form& L, const AssemblyOptions& options = {}) {
   return assemble_vector(compile(L), options);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <weakform/compiler/passes/point_values.hpp>
 #include <weakform/compiler/passes/pull_back.hpp>
 
 namespace weakform {
@@ -11,8 +12,11 @@ namespace {
 ReferenceIntegrand with_inputs(ReferenceIntegrand integrand) {
   std::vector<Scalar> factors;
   std::ranges::transform(integrand.monomials, std::back_inserter(factors), &Monomial::factor);
-  for (const SymbolPtr& symbol : symbols_in(factors)) {
-    if (symbol->kind == Kind::coefficient) integrand.coefficients.push_back(symbol);
+  std::vector<SymbolPtr> symbols = symbols_in(factors);
+  std::ranges::stable_partition(symbols,
+                                [](const SymbolPtr& symbol) { return symbol->kind != Kind::point_weights; });
+  for (const SymbolPtr& symbol : symbols) {
+    if (symbol->element && symbol->kind != Kind::coordinate) integrand.coefficients.push_back(symbol);
     if (symbol->kind == Kind::constant) integrand.constants.push_back(symbol);
   }
   return integrand;
@@ -26,30 +30,37 @@ ReferenceIntegrand lower_group(const IntegralGroup& group, const Domain& domain,
     if (trace) trace(name, to_string(result));
     return result;
   };
+  const bool at_points = group.written.points != nullptr;
   // Before the pull-back, while each term still touches few of the arguments' derivatives.
   std::vector<Monomial> terms = step("factorise", factorise_arguments(group.integrand));
   // Twice: first to spare the pull-back the repeats, and then for those that it brings, as in a curl or a
   // divergence.
   terms = step("merge", merge_equal_factors(terms));
-  terms = step("pull back", pull_back(terms, domain, group.entity));
+  terms = step("pull back", pull_back(terms, domain, at_points ? std::nullopt : std::optional(group.entity)));
   terms = step("merge", merge_equal_factors(terms));
+  if (at_points) terms = step("read at points", read_at_points(terms, domain, group.degree));
 
   const bool symmetric = elements.size() == 2 && elements[0] == elements[1] && is_symmetric(terms);
-  return with_inputs({domain, group.entity, elements, terms, group.degree, symmetric, {}, {}});
-}
-
-std::vector<Element> elements_of_arguments(const Form& form) {
-  std::vector<Element> elements;
-  for (const SymbolPtr& argument : form.arguments()) elements.push_back(argument->element.value());
-  return elements;
+  return with_inputs({domain,
+                      group.entity,
+                      elements,
+                      terms,
+                      group.degree,
+                      symmetric,
+                      {},
+                      {},
+                      {},
+                      {},
+                      Precision::full,
+                      at_points ? rule_on_nodes(domain.cell(), group.degree) : group.written.rules});
 }
 
 std::vector<LoweredIntegral> lower(const Form& form, const Trace& trace) {
-  const std::vector<Element> elements = elements_of_arguments(form);
   std::vector<LoweredIntegral> integrals;
   // The rule is chosen first, from the integrand as it was written, so that it depends on no optimisation.
-  for (const IntegralGroup& group : group_integrals(form))
-    integrals.push_back({group.tags, group.sources, lower_group(group, form.domain(), elements, trace)});
+  for (const auto& [group, domain, elements, site] : place_integrals(form))
+    integrals.push_back(
+        {group.tags, group.sources, lower_group(group, domain, elements, trace), group.imaginary, site});
   return integrals;
 }
 
@@ -81,7 +92,9 @@ StoredIntegrands lower_stored(const ReferenceIntegrand& bilinear, Precision prec
                     bilinear.coefficients,
                     bilinear.constants,
                     std::move(factors),
-                    counts},
+                    counts,
+                    Precision::full,
+                    bilinear.scheme},
           .apply = {bilinear.domain,
                     bilinear.entity,
                     {bilinear.elements[0]},
@@ -92,13 +105,15 @@ StoredIntegrands lower_stored(const ReferenceIntegrand& bilinear, Precision prec
                     {},
                     std::nullopt,
                     counts,
-                    precision},
+                    precision,
+                    bilinear.scheme},
           .count = counts.total()};
 }
 
 bool is_symmetric(const std::vector<LoweredIntegral>& integrals) {
-  return std::ranges::all_of(integrals,
-                             [](const LoweredIntegral& integral) { return integral.integrand.symmetric; });
+  return std::ranges::all_of(integrals, [](const LoweredIntegral& integral) {
+    return integral.integrand.symmetric || (integral.site && integral.site->accepted.empty());
+  });
 }
 
 }  // namespace weakform

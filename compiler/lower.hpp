@@ -2,7 +2,7 @@
 #pragma once
 
 #include <weakform/compiler/language/form.hpp>
-#include <weakform/compiler/passes/group.hpp>
+#include <weakform/compiler/passes/place.hpp>
 #include <weakform/compiler/schedule/integrand.hpp>
 
 namespace weakform {
@@ -15,6 +15,8 @@ struct LoweredIntegral {
   std::vector<Tag> tags;
   std::vector<SourceLine> sources;
   ReferenceIntegrand integrand;
+  bool imaginary = false;
+  std::optional<SiteOn<Domain>> site = {};
 };
 
 /// Expects a form that check_form accepts. What follows, schedule_loops and print_kernel, depends on the
@@ -24,8 +26,6 @@ std::vector<LoweredIntegral> lower(const Form& form, const Trace& trace = {});
 /// The same for one of its groups. `elements` are those of the form's arguments.
 ReferenceIntegrand lower_group(const IntegralGroup& group, const Domain& domain,
                                const std::vector<Element>& elements, const Trace& trace = {});
-
-std::vector<Element> elements_of_arguments(const Form& form);
 
 /// Expects the components of an expression that check_pointwise accepts, and that has the space's shape. On a
 /// facet, the kernel gives only the dofs that lie there.

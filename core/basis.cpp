@@ -74,6 +74,21 @@ void describe_turning(Basis& basis) {
   }
 }
 
+Tabulation tabulate_at_own_points(const Basis& basis, std::span<const ReferencePoint> at,
+                                  Derivative derivative) {
+  Tabulation table{basis.size, 1, std::vector<double>(at.size() * basis.size)};
+  for (std::size_t p = 0; p < at.size(); ++p) {
+    const bool in_order = at.size() == basis.points.size() && at[p] == basis.points[p];
+    const int own = in_order ? static_cast<int>(p) : place_among(basis.points, at[p]);
+    if (own < 0 || derivative != Derivative{})
+      throw FormError("a function of ", basis.name,
+                      " has values only at the points of its rule, and no derivatives. To read it elsewhere, "
+                      "project it into a DG space.");
+    table.values[p * basis.size + own] = 1;
+  }
+  return table;
+}
+
 }  // namespace
 
 Basis basis_from(BasixElement element, Cell cell, std::string name) {
@@ -98,10 +113,43 @@ Basis basis_from(BasixElement element, Cell cell, std::string name) {
   return basis;
 }
 
+Basis quadrature_basis(Cell cell, const Rule& rule) {
+  const std::vector<ReferencePoint> points = rule.scheme.on_cell(cell, rule.degree).points;
+  const auto size = static_cast<int>(points.size());
+  constexpr int most_points = 1500;
+  if (size > most_points)
+    throw FormError("a quadrature element may have ", most_points, " points in a cell, and ", rule.name(),
+                    " has ", size, ".");
+  Basis basis{.name = concat("Quadrature ", rule.degree,
+                             rule.scheme.is_default() ? "" : concat(" (", rule.scheme.name(), ")")),
+              .cell = cell,
+              .size = size,
+              .degree = rule.degree,
+              .reference_shape = {},
+              .mapping = Mapping::identity,
+              .continuous = false,
+              .lagrange = false,
+              .oriented = false,
+              .entity_dofs = {},
+              .turned = {},
+              .points = points,
+              .interpolation = {size, 1, std::vector<double>(points.size() * size)},
+              .nodal = true,
+              .basix = nullptr,
+              .rule = rule};
+  for (const auto& entities : reference_cell(cell).entities) basis.entity_dofs.emplace_back(entities.size());
+  for (int k = 0; k < size; ++k) {
+    basis.entity_dofs.back()[0].push_back(k);
+    basis.interpolation.values[k * (points.size() + 1)] = 1;
+  }
+  return basis;
+}
+
 Tabulation Basis::tabulate(std::span<const ReferencePoint> at, Derivative derivative) const {
   const int tdim = dimension_of(cell);
   Tabulation table{size, size_of(reference_shape), {}};
   if (at.empty()) return table;
+  if (rule) return tabulate_at_own_points(*this, at, derivative);
 
   std::vector<double> rows;
   for (const auto& point : at) rows.insert(rows.end(), point.begin(), point.begin() + tdim);

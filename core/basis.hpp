@@ -2,10 +2,11 @@
 
 #include <concepts>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
-#include <weakform/core/cell.hpp>
+#include <weakform/core/rule.hpp>
 #include <weakform/core/shape.hpp>
 
 namespace basix {
@@ -73,6 +74,10 @@ struct Basis {
   /// Whether dof i is the value at points[i].
   bool nodal;
   std::shared_ptr<const basix::FiniteElement<double>> basix;
+  /// Whether all cells share its one function, as those of a real element do.
+  bool global = false;
+  /// That of a quadrature element, which has no Basix element, no derivatives, and values only at `points`.
+  std::optional<Rule> rule = {};
 
   [[nodiscard]] Tabulation tabulate(std::span<const ReferencePoint> at, Derivative derivative = {}) const;
 
@@ -90,6 +95,8 @@ struct Basis {
 
 /// Describes an element of Basix. One whose dofs a dof map cannot match between cells is a FormError.
 Basis basis_from(basix::FiniteElement<double> element, Cell cell, std::string name);
+
+Basis quadrature_basis(Cell cell, const Rule& rule);
 
 /// The basis of the sum of these spaces that is dual to all their dofs. They share a cell, shape and mapping.
 Basis enriched_basis(std::span<const std::shared_ptr<const Basis>> parts);

@@ -6,6 +6,7 @@
 
 #include <weakform/core/basix_cell.hpp>
 #include <weakform/core/error.hpp>
+#include <weakform/core/rule.hpp>
 #include <weakform/core/serial_blas.hpp>
 
 namespace weakform {
@@ -70,6 +71,15 @@ const ReferenceCell& reference_cell(Cell cell) {
   return cells.at(static_cast<int>(cell));
 }
 
+ReferencePoint point_between(Cell cell, std::span<const int> vertices, const ReferencePoint& point) {
+  const std::vector<ReferencePoint>& corners = reference_cell(cell).vertices;
+  ReferencePoint image = corners[vertices[0]];
+  for (std::size_t a = 0; a < 2 && a + 1 < vertices.size(); ++a)
+    for (int i = 0; i < 3; ++i)
+      image[i] += point[a] * (corners[vertices[a + 1]][i] - corners[vertices[0]][i]);
+  return image;
+}
+
 Quadrature cell_quadrature(Cell cell, int degree) {
   const int highest = dimension_of(cell) == 3 ? 100 : 300;
   if (degree < 0 || degree > highest)
@@ -83,8 +93,7 @@ Quadrature cell_quadrature(Cell cell, int degree) {
 
 Quadrature facet_quadrature(Cell cell, int degree) {
   if (cell == Cell::interval) return {{ReferencePoint{}}, {1.0}};
-  if (dimension_of(cell) == 2) return cell_quadrature(Cell::interval, degree);
-  return cell_quadrature(is_simplex(cell) ? Cell::triangle : Cell::quadrilateral, degree);
+  return cell_quadrature(facet_of(cell), degree);
 }
 
 }  // namespace weakform

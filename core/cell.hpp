@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -40,6 +41,10 @@ struct ReferenceCell {
 };
 
 const ReferenceCell& reference_cell(Cell cell);
+
+/// The image of a point under the affine map that takes the origin and the unit vectors to these vertices of
+/// a cell.
+ReferencePoint point_between(Cell cell, std::span<const int> vertices, const ReferencePoint& point);
 
 struct Quadrature {
   std::vector<ReferencePoint> points;

@@ -24,6 +24,10 @@ struct Element::State {
   /// How it is built: from a family, or by enriching these scalar or Piola-mapped elements.
   std::optional<FamilyMember> member = {};
   std::vector<Element> summands = {};
+  /// What a complex element is made from.
+  std::optional<Element> real = {};
+  /// If it is not that of the fields.
+  int block_size = 0;
 };
 
 namespace {
@@ -46,8 +50,6 @@ Field single_field(std::shared_ptr<const Basis> basis) {
   return {.basis = std::move(basis), .shape = {}, .copies = 1, .copy_of = {0}};
 }
 
-bool is_symmetric(const Field& field) { return field.copies < size_of(field.shape); }
-
 std::string spell(const FamilyMember& member, const Shape& shape, bool symmetric) {
   const ElementOptions& options = member.options;
   std::vector<std::string> chosen;
@@ -56,6 +58,7 @@ std::string spell(const FamilyMember& member, const Shape& shape, bool symmetric
   if (!options.lagrange_variant.empty())
     chosen.push_back(concat(".lagrange_variant = \"", options.lagrange_variant, '"'));
   if (!options.dpc_variant.empty()) chosen.push_back(concat(".dpc_variant = \"", options.dpc_variant, '"'));
+  if (!options.scheme.is_default()) chosen.push_back(".scheme = " + options.scheme.signature());
   return concat("Element(\"", member.family, "\", Cell::", name_of(member.cell), ", ", member.degree,
                 shape.empty() && chosen.empty() ? "" : concat(", {", join(shape), "}"),
                 chosen.empty() ? "" : concat(", {", join(chosen), "}"), ")");
@@ -99,6 +102,9 @@ void require_repeatable(const Basis& basis, const Shape& shape, bool symmetric) 
 
 void require_summable(const Element& a, const Element& b) {
   const Field &first = a.fields()[0], &second = b.fields()[0];
+  if (second.basis->global || second.basis->rule || second.complex)
+    throw FormError("the element ", b.name(), " cannot be part of an enriched one.",
+                    second.complex ? " Enrich real elements, and make the sum complex." : "");
   if (b.is_mixed())
     throw FormError("a mixed element cannot be enriched. Enrich its parts, and mix the results.");
   if (first.shape != second.shape || first.copies != second.copies ||
@@ -140,13 +146,27 @@ Element Element::repeated(const Shape& shape, bool symmetric) const {
   state.component = *this;
   for (Element& summand : state.summands) summand = summand.repeated(shape, symmetric);
   state.signature =
-      state.member ? spell(*state.member, shape, is_symmetric(field)) : spell("enriched", state.summands);
+      state.member ? spell(*state.member, shape, field.is_symmetric()) : spell("enriched", state.summands);
   return Element(std::make_shared<const State>(std::move(state)));
 }
 
 Element Element::mixed(const std::vector<Element>& parts) {
   require_one_cell("a mixed", parts);
-  State state{.family = "Mixed", .parts = parts};
+  return spanning(parts);
+}
+
+Element Element::spanning(const std::vector<Element>& parts, int block_size) {
+  if (std::ranges::any_of(parts, &Element::is_complex)) {
+    std::vector<Element> reals;
+    for (const Element& part : parts) {
+      if (!part.is_complex())
+        throw FormError("the parts of a mixed space are all real or all complex, and ", part.name(),
+                        " is real.");
+      reals.push_back(part.real());
+    }
+    return spanning(reals, block_size / 2).complex();
+  }
+  State state{.family = "Mixed", .parts = parts, .block_size = block_size};
   int dofs = 0;
   for (const Element& part : parts) {
     for (const Field& field : part.fields()) state.fields.emplace_back(field).first_dof += dofs;
@@ -154,7 +174,10 @@ Element Element::mixed(const std::vector<Element>& parts) {
     require_few_dofs(dofs, "this mixed element");
     state.degree = std::max(state.degree, part.degree());
   }
-  state.signature = spell("mixed", parts);
+  const bool plain =
+      block_size == 0 && std::ranges::count(parts, parts[0].cell(), &Element::cell) == std::ssize(parts);
+  state.signature = spell(plain ? "mixed" : "spanning", parts);
+  if (block_size > 0) state.signature.insert(state.signature.size() - 1, concat(", ", block_size));
   return Element(std::make_shared<const State>(std::move(state)));
 }
 
@@ -174,14 +197,36 @@ Element Element::enriched(const std::vector<Element>& parts) {
   state.fields = {single_field(shared_basis(state.signature, [&] { return enriched_basis(bases); }))};
   const Element sum(std::make_shared<const State>(std::move(state)));
   const Field& model = parts[0].fields()[0];
-  return model.shape.empty() ? sum : sum.repeated(model.shape, is_symmetric(model));
+  return model.shape.empty() ? sum : sum.repeated(model.shape, model.is_symmetric());
 }
 
 Element Element::geometry(Cell cell, int degree, int gdim) {
   return {"Lagrange", cell, degree, {gdim}, {.lagrange_variant = "equispaced"}};
 }
 
-Cell Element::cell() const { return fields()[0].basis->cell; }
+Element Element::complex() const {
+  if (is_complex()) return *this;
+  State state = *state_;
+  state.real = *this;
+  state.signature += ".complex()";
+  state.block_size *= 2;
+  for (Field& field : state.fields) {
+    field.complex = true;
+    field.copies *= 2;
+    field.first_dof *= 2;
+    for (int& copy : field.copy_of) copy *= 2;
+  }
+  require_few_dofs(2.0 * num_dofs(), concat("complex ", name()));
+  return Element(std::make_shared<const State>(std::move(state)));
+}
+
+Element Element::real() const { return state_->real.value_or(*this); }
+
+Cell Element::cell() const {
+  return std::ranges::max_element(fields(), {},
+                                  [](const Field& field) { return dimension_of(field.basis->cell); })
+      ->basis->cell;
+}
 bool Element::is_mixed() const { return !state_->parts.empty(); }
 const std::string& Element::family() const { return state_->family; }
 int Element::degree() const { return state_->degree; }
@@ -197,7 +242,7 @@ Shape Element::value_shape(int gdim) const {
 }
 
 int Element::block_size() const {
-  int size = 0;
+  int size = state_->block_size;
   for (const Field& field : fields()) size = std::gcd(size, field.copies);
   return size;
 }
@@ -207,10 +252,12 @@ bool Element::needs_signs(int gdim) const {
 }
 
 int Element::num_parts() const {
+  if (is_complex()) return real().num_parts();
   return state_->component ? fields()[0].copies : static_cast<int>(state_->parts.size());
 }
 
 Element Element::part(int i) const {
+  if (is_complex()) return real().part(i).complex();
   if (num_parts() == 0)
     throw FormError("the element ", name(), " has no parts. Only a mixed element, or one that was given a ",
                     "shape, has them.");
@@ -220,8 +267,23 @@ Element Element::part(int i) const {
   return state_->component ? *state_->component : state_->parts[i];
 }
 
+std::vector<int> Element::path_to(int field) const {
+  if (!is_mixed()) return {};
+  int i = 0;
+  for (; field >= std::ssize(state_->parts[i].fields()); ++i)
+    field -= static_cast<int>(state_->parts[i].fields().size());
+  std::vector<int> path = state_->parts[i].path_to(field);
+  path.insert(path.begin(), i);
+  return path;
+}
+
 std::vector<int> Element::part_dofs(int i) const {
   std::vector<int> dofs(part(i).num_dofs());
+  if (is_complex()) {
+    const std::vector<int> real_dofs = real().part_dofs(i);
+    for (int k = 0; k < std::ssize(dofs); ++k) dofs[k] = 2 * real_dofs[k / 2] + k % 2;
+    return dofs;
+  }
   int next = is_mixed() ? 0 : i;
   for (int before = 0; is_mixed() && before < i; ++before) next += part(before).num_dofs();
   const int stride = is_mixed() ? 1 : fields()[0].copies;
@@ -230,6 +292,7 @@ std::vector<int> Element::part_dofs(int i) const {
 }
 
 std::string Element::name() const {
+  if (is_complex()) return "complex " + real().name();
   if (is_mixed()) {
     std::vector<std::string> names;
     for (const Element& part : state_->parts) names.push_back(part.name());
@@ -237,7 +300,7 @@ std::string Element::name() const {
   }
   const Field& field = fields()[0];
   if (field.shape.empty()) return field.basis->name;
-  return concat(field.basis->name, " of ", is_symmetric(field) ? "symmetric " : "", "shape ",
+  return concat(field.basis->name, " of ", field.is_symmetric() ? "symmetric " : "", "shape ",
                 describe(field.shape));
 }
 

@@ -13,6 +13,8 @@ struct ElementOptions {
   /// A name from Basix's LagrangeVariant or DPCVariant; empty for the family's default.
   std::string lagrange_variant = {};
   std::string dpc_variant = {};
+  /// Of a quadrature element.
+  Scheme scheme = {};
 };
 
 /// One basis, repeated for each stored component of a tensor. Every element is a list of these.
@@ -25,8 +27,12 @@ struct Field {
   std::vector<int> copy_of;
   /// Copy c of basis function k is the element's dof first_dof + k * copies + c.
   int first_dof = 0;
+  /// If so, `copies` counts real numbers: each imaginary part is the copy after that in `copy_of`.
+  bool complex = false;
 
   [[nodiscard]] int num_dofs() const { return basis->size * copies; }
+  [[nodiscard]] int numbers_in_a_value() const { return complex ? 2 : 1; }
+  [[nodiscard]] bool is_symmetric() const { return copies < numbers_in_a_value() * size_of(shape); }
   [[nodiscard]] Shape value_shape(int gdim) const { return shape.empty() ? basis->value_shape(gdim) : shape; }
 };
 
@@ -38,10 +44,19 @@ class Element {
           const ElementOptions& options = {});
 
   static Element mixed(const std::vector<Element>& parts);
+  /// A mixed element whose parts lie on different meshes, and so perhaps on a cell and on its facets. If it
+  /// has only some of a space's fields, it keeps that space's `block_size`.
+  static Element spanning(const std::vector<Element>& parts, int block_size = 0);
   static Element enriched(const std::vector<Element>& parts);
   /// The equispaced Lagrange element that maps the reference cell into `gdim` dimensions.
   static Element geometry(Cell cell, int degree, int gdim);
 
+  /// The same with complex values, in which dof d becomes 2 d and 2 d + 1; and with real ones.
+  [[nodiscard]] Element complex() const;
+  [[nodiscard]] Element real() const;
+  [[nodiscard]] bool is_complex() const { return fields()[0].complex; }
+
+  /// That of the highest dimension, if the parts differ.
   [[nodiscard]] Cell cell() const;
   [[nodiscard]] bool is_mixed() const;
   /// The family's usual name, however it was spelled: "Lagrange", "DG", "N1curl", or "Mixed" or "Enriched".
@@ -61,6 +76,8 @@ class Element {
   /// What `sub(i)` selects: the parts of a mixed element, or the stored components of a tensor.
   [[nodiscard]] int num_parts() const;
   [[nodiscard]] Element part(int i) const;
+  /// The calls of `part` that lead to one of `fields`.
+  [[nodiscard]] std::vector<int> path_to(int field) const;
   /// For each dof of part(i), its number in this element.
   [[nodiscard]] std::vector<int> part_dofs(int i) const;
 

@@ -66,8 +66,8 @@ constexpr auto dpc_variants =
                                      "horizontal_gll", "diagonal_equispaced", "diagonal_gll", "legendre"});
 
 /// Families that UFL or Basix have, and that need more than values mapped from a reference cell.
-constexpr auto unsupported = std::to_array<std::string_view>(
-    {"Hermite", "Argyris", "Morley", "Bell", "iso", "Real", "R", "Quadrature", "HDiv Trace"});
+constexpr auto unsupported =
+    std::to_array<std::string_view>({"Hermite", "Argyris", "Morley", "Bell", "iso", "HDiv Trace"});
 
 bool contains(const auto& items, const auto& item) { return std::ranges::find(items, item) != items.end(); }
 
@@ -77,6 +77,7 @@ const Family& family_named(std::string_view name) {
     if (contains(family.names, name)) return family;
     usual.push_back(family.names[0]);
   }
+  usual.insert(usual.end(), {"Real", "Quadrature"});
   if (contains(unsupported, name))
     throw FormError("the element family \"", name, "\" is not supported. Choose from: ", join(usual), ".");
   throw FormError("there is no element family \"", name, "\". Choose from: ", join(usual), ".");
@@ -129,6 +130,15 @@ bool has_equispaced_points(const Family& family, int degree, std::string_view va
 }  // namespace
 
 FamilyMember family_member(std::string_view name, Cell cell, int degree, ElementOptions options) {
+  if (name == "Quadrature") return {"Quadrature", cell, degree, {.scheme = options.scheme}};
+  if (!options.scheme.is_default())
+    throw FormError("only a Quadrature element takes a quadrature scheme, and this is \"", name, "\".");
+  if (name == "Real" || name == "R") {
+    if (degree != 0)
+      throw FormError("a Real element is one value for the whole mesh, so its degree is 0, not ", degree,
+                      ".");
+    return {"Real", cell, 0, {}};
+  }
   constexpr std::string_view broken = "Discontinuous ";
   options.discontinuous |= name.starts_with(broken);
   const Family* family = &family_named(name.starts_with(broken) ? name.substr(broken.size()) : name);
@@ -148,6 +158,14 @@ FamilyMember family_member(std::string_view name, Cell cell, int degree, Element
 
 Basis basis_of(const FamilyMember& member) {
   const auto& [usual_name, cell, degree, options] = member;
+  if (usual_name == "Quadrature") return quadrature_basis(cell, {degree, options.scheme});
+  if (usual_name == "Real") {
+    Basis constant = basis_of({"DG", cell, 0, {}});
+    constant.name = usual_name;
+    constant.global = constant.continuous = true;
+    constant.lagrange = false;
+    return constant;
+  }
   const Family& family = family_named(usual_name);
   std::string_view lagrange =
       options.lagrange_variant.empty() ? family.lagrange_variant : options.lagrange_variant;

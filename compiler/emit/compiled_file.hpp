@@ -2,6 +2,7 @@
 
 #include <weakform/compiler/emit/form_file.hpp>
 #include <weakform/compiler/lower.hpp>
+#include <weakform/compiler/passes/linearity.hpp>
 
 namespace weakform {
 
@@ -13,6 +14,7 @@ struct LoweredForm {
   std::vector<LoweredIntegral> integrals;
   /// For each integral: "a_cell", "a_boundary_2".
   std::vector<std::string> kernel_names;
+  ComplexLinearity linearity;
 };
 
 LoweredForm lower(const NamedForm& named, const Trace& trace = {});

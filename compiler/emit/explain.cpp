@@ -41,8 +41,7 @@ std::string explain(const NamedForm& named, bool passes) {
     const ir::Kernel kernel = schedule_loops(integrand, openmp_target.budget);
     const bool cells = integrand.entity == Entity::cell;
     const int degree = integrand.quadrature_degree.value();
-    const std::size_t points =
-        (cells ? cell_quadrature : facet_quadrature)(integrand.domain.cell(), degree).points.size();
+    const std::size_t points = quadrature_of(integrand).points.size();
     const Traffic traffic = traffic_of(integrand);
     std::size_t table_bytes = 0;
     for (const ir::Table& table : kernel.tables) table_bytes += table.values.size() * sizeof(double);

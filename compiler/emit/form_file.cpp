@@ -42,8 +42,10 @@ std::string print_kernels(const std::vector<LoweredForm>& forms, const Target& t
 LoweredForm lower(const NamedForm& named, const Trace& trace) {
   check_form(named.form, named.name);
   if (named.form.integrals().empty()) throw FormError("form `", named.name, "` has no integrals.");
+  const ComplexLinearity linearity = check_complex_form(named.form, named.name);
   name_the_nameless(named.form);
-  LoweredForm lowered{member_name(named.name), named.form, lower(named.form, trace), {}};
+  LoweredForm lowered{member_name(named.name), named.form, lower(named.form, trace), {}, linearity};
+
   Names names;
   for (const LoweredIntegral& integral : lowered.integrals) {
     constexpr std::array entities{"cell", "boundary", "interior"};
@@ -84,8 +86,11 @@ std::string describe(const LoweredIntegral& integral) {
                 : integrand.domain.degree() > 1 ? "curved "
                                                 : "",
                 plurals.at(static_cast<int>(integrand.domain.cell())),
-                tags.empty() ? "" : ", where tagged " + join(tags, " or "), ", with a rule of degree ",
-                integrand.quadrature_degree.value(), ".");
+                tags.empty() ? "" : ", where tagged " + join(tags, " or "),
+                integral.site && integral.site->point_degree
+                    ? ", at points"
+                    : ", with " + Rule{integrand.quadrature_degree.value(), integrand.scheme}.name(),
+                ".");
 }
 
 std::vector<EmittedFile> emit(const FormFile& file, Backend backend, std::optional<Strategy> only) {

@@ -82,7 +82,7 @@ std::string print_signature(const kernel::Signature& signature) {
   return concat("  static constexpr Signature signature{\n      ", join(fields, ",\n      "), "};\n");
 }
 
-std::string print_list(std::string_view declaration, const std::vector<std::string>& items) {
+std::string print_array(std::string_view declaration, const std::vector<std::string>& items) {
   return items.empty()
              ? ""
              : concat("  static constexpr ", declaration, "[] = {\n      ", join(items, ",\n      "), "};\n");
@@ -96,7 +96,7 @@ std::string print_layouts(const ir::Kernel& kernel) {
   };
   for (const auto& [test, trial] : kernel.pairs)
     pairs.push_back(concat("{.test = ", print(test), ", .trial = ", print(trial), "}"));
-  return print_list("Layout operands", operands) + print_list("FieldPair pairs", pairs);
+  return print_array("Layout operands", operands) + print_array("FieldPair pairs", pairs);
 }
 
 /// Prints one of a kernel's three functions.

@@ -68,7 +68,7 @@ Expr inner(const Expr& a, const Expr& b) {
     throw FormError("inner needs operands of one shape, but has ", describe(a.shape()), " and ",
                     describe(b.shape()), ". Check for a missing grad, or use dot to contract one axis.");
   }
-  return a.rank() == 0 ? a * b : contract("inner", a, b, a.rank());
+  return a.rank() == 0 ? a * conj(b) : contract("inner", a, conj(b), a.rank());
 }
 
 Expr dot(const Expr& a, const Expr& b) {
@@ -84,7 +84,7 @@ Expr dot(const Expr& a, const Expr& b) {
 }
 
 Expr outer(const Expr& a, const Expr& b) {
-  return a.rank() == 0 || b.rank() == 0 ? a * b : contract("outer", a, b, 0);
+  return a.rank() == 0 || b.rank() == 0 ? conj(a) * b : contract("outer", conj(a), b, 0);
 }
 
 Expr cross(const Expr& a, const Expr& b) {

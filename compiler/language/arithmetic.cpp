@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <weakform/compiler/language/operators.hpp>
 #include <weakform/core/error.hpp>
@@ -123,6 +124,21 @@ Expr elementwise(Op op, const Expr& a, const Expr& b) {
 }
 
 Expr abs(const Expr& a) { return each_component(Op::abs, a); }
+
+Expr real(const Expr& a) { return a.is_complex() ? a.map(&Scalar::real) : a; }
+Expr imag(const Expr& a) { return a.map(&Scalar::imaginary); }
+Expr conj(const Expr& a) { return a.is_complex() ? a.map(&Scalar::conjugate) : a; }
+
+Expr bessel(Op kind, const Expr& order, const Expr& x) {
+  constexpr double highest_order = 100;
+  const Scalar& nu = order.scalars()[0];
+  const bool whole = kind == Op::bessel_j || kind == Op::bessel_y;
+  if (!nu.is_number() || std::abs(nu.value()) > highest_order ||
+      (whole && nu.value() != std::round(nu.value())))
+    throw FormError("the order of ", name_of(kind), " must be a plain ", whole ? "whole " : "",
+                    "number of at most ", highest_order, ".");
+  return apply(kind, order, x);
+}
 
 Expr And(const Expr& a, const Expr& b) { return apply(Op::both, truth_of("And", a), truth_of("And", b)); }
 Expr Or(const Expr& a, const Expr& b) { return apply(Op::either, truth_of("Or", a), truth_of("Or", b)); }

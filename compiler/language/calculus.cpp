@@ -83,9 +83,11 @@ Expr variable(const Expr& e) {
 
 Expr diff(const Expr& f, const Expr& variable) {
   std::vector<Rewriter> along;
-  for (const Scalar& component : variable.scalars()) {
+  for (const Scalar& value : variable.scalars()) {
+    // Where a complex derivative exists, it is that along the real axis.
+    const Scalar component = value.real();
     const Terminal* terminal = component.terminal();
-    const bool plain = terminal && *terminal == Terminal{terminal->symbol, terminal->component};
+    const bool plain = terminal && *terminal == terminal->plain();
     const Kind kind = plain ? terminal->symbol->kind : Kind::lanes;
     const bool labelled = component.op() == Op::variable;
     if (!variable.free_indices().empty() ||

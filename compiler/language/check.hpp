@@ -4,6 +4,14 @@
 
 namespace weakform {
 
+/// What is wrong with an integral, as it would follow "the form", and what to do about it.
+struct Fault {
+  std::string what;
+  std::string advice;
+};
+
+[[noreturn]] void refuse(const Fault& fault, const SourceLine& source, std::string_view name = {});
+
 /// Refuses a form that has no tensor: one that is not linear in each of its arguments, or whose integrands
 /// have no value where they are integrated. The message names the form, if it has a name, and the user's
 /// line.

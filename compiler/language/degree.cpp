@@ -14,10 +14,22 @@ constexpr int saturation = 1 << 20;
 /// itself, so its other factors may add this much, at up to 11 points along each axis.
 constexpr int most_added_in_functionals = 20;
 
+int degree_of_determinant(const Domain& domain) {
+  return domain.tdim() * domain.degree() - (is_simplex(domain.cell()) ? domain.tdim() : 1);
+}
+
+bool has_only_samples(const Terminal& terminal) {
+  return !terminal.pin && (terminal.symbol->kind == Kind::stored_at_points ||
+                           (terminal.symbol->element && basis_of(terminal).rule));
+}
+
 int degree_of(const Terminal& terminal) {
   const Symbol& symbol = *terminal.symbol;
   const Domain& domain = symbol.domain.value();
-  if (symbol.kind == Kind::facet_normal) return domain.affine() ? 0 : 1;
+  if (terminal.pin || (follows_jacobian(symbol.kind) && domain.affine())) return 0;
+  if (symbol.kind == Kind::jacobian_determinant) return degree_of_determinant(domain);
+  if (symbol.kind == Kind::jacobian || symbol.kind == Kind::facet_jacobian) return domain.degree();
+  if (follows_jacobian(symbol.kind)) return 1;
   if (!symbol.element) return 0;
   const Basis& basis = basis_of(terminal);
   // On quadrilaterals and hexahedra a derivative lowers the degree along one axis only.
@@ -56,13 +68,13 @@ Degree degree_of_power(const Scalar& exponent, std::span<const Degree> d) {
 
 Degree degree_of(const Scalar& node, std::span<const Degree> d) {
   if (const Terminal* terminal = node.terminal())
-    return terminal->symbol->kind == Kind::stored_at_points ? Degree{.other = 1}
-                                                            : Degree{degree_of(*terminal)};
+    return has_only_samples(*terminal) ? Degree{.other = 1} : Degree{degree_of(*terminal)};
   Degree result = highest(d);
   if (is_condition(node.op()) || node.op() == Op::sign) return {0, 0, result.is_constant()};
   switch (node.op()) {
     case Op::number:
     case Op::variable:
+    case Op::complex:
     case Op::add:
     case Op::select: return result;
     case Op::abs:
@@ -84,13 +96,16 @@ Memo<Degree> degree_estimator() {
 
 QuadratureDegree choose_degree(const Scalar& integrand, const Domain& domain) {
   int highest_element = 1;
+  std::optional<Rule> sampled;
   for (const Scalar& node : post_order(integrand)) {
     const Terminal* terminal = node.terminal();
-    if (terminal && terminal->symbol->element)
-      highest_element = std::max(highest_element, basis_of(*terminal).degree);
+    if (!terminal || !terminal->symbol->element) continue;
+    highest_element = std::max(highest_element, basis_of(*terminal).degree);
+    if (!terminal->pin && basis_of(*terminal).rule) sampled = basis_of(*terminal).rule;
   }
+  if (sampled) return {sampled->degree, false, false, sampled->degree, sampled};
   const Degree degree = degree_estimator()(integrand);
-  const int determinant = domain.tdim() * domain.degree() - (is_simplex(domain.cell()) ? domain.tdim() : 1);
+  const int determinant = degree_of_determinant(domain);
   const auto adding = [&](int most) {
     return degree.polynomial + std::min(degree.other, most) + determinant;
   };

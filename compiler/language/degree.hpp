@@ -28,6 +28,8 @@ struct QuadratureDegree {
   bool exact;
   /// The degree that the integrand would have in a vector or a matrix.
   int of_tensors;
+  /// That of a quadrature element which it reads, and which then decides.
+  std::optional<Rule> sampled = {};
 };
 
 /// Exact for the polynomial factors of the integrand and the Jacobian determinant. The other factors add at

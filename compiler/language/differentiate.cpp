@@ -57,6 +57,13 @@ Scalar slope_of(const Scalar& f) {
   }
 }
 
+Scalar slope_of_bessel(const Scalar& f) {
+  const Scalar below = Scalar::apply(f.op(), f[0] - 1.0, f[1]),
+               above = Scalar::apply(f.op(), f[0] + 1.0, f[1]);
+  if (f.op() == Op::bessel_i) return 0.5 * (below + above);
+  return f.op() == Op::bessel_k ? -0.5 * (below + above) : 0.5 * (below - above);
+}
+
 /// The exponents for which a power's slope is 0 where its base is, though the formula may give 0 times
 /// infinity. Those of a magnitude have a cusp there, or are derivatives of a higher power.
 Scalar is_flat_at_zero(const Scalar& base, const Scalar& exponent) {
@@ -102,6 +109,7 @@ Scalar by_chain_rule(const Scalar& f, std::span<const Scalar> d) {
   if (is_condition(f.op()) || std::ranges::all_of(d, [](const Scalar& s) { return s.is(0); })) return 0.0;
   switch (f.op()) {
     case Op::variable: return d[0];
+    case Op::complex: return Scalar::complex(d[0], d[1]);
     case Op::add: return d[0] + d[1];
     case Op::multiply: return changed_times(f[0], d[0], f[1]) + changed_times(f[1], d[1], f[0]);
     case Op::divide: return (d[0] - f * d[1]) * (1.0 / f[1]);
@@ -109,6 +117,10 @@ Scalar by_chain_rule(const Scalar& f, std::span<const Scalar> d) {
     case Op::min: return Scalar::select(is_below(f[0], f[1]), d[0], d[1]);
     case Op::max: return Scalar::select(is_below(f[1], f[0]), d[0], d[1]);
     case Op::atan2: return (f[1] * d[0] - f[0] * d[1]) / (f[0] * f[0] + f[1] * f[1]);
+    case Op::bessel_j:
+    case Op::bessel_y:
+    case Op::bessel_i:
+    case Op::bessel_k: return chain(slope_of_bessel(f), d[1]);
     case Op::select: return Scalar::select(f[0], d[1], d[2]);
     default: return chain(slope_of(f), d[0]);
   }
@@ -130,13 +142,14 @@ Rewriter spatial_derivative(int axis) {
     if (!leaf.terminal()) return std::nullopt;
     Terminal terminal = *leaf.terminal();
     const Symbol& symbol = *terminal.symbol;
-    const Domain& domain = symbol.domain.value();
+    const Domain& domain = domain_of(terminal);
+    if (terminal.pin) return 0.0;
     // On a manifold, the gradient of x is the projection onto the tangent space.
     if (symbol.kind == Kind::coordinate && domain.gdim() == domain.tdim())
       return terminal.component == axis ? 1.0 : 0.0;
     // `replace` may yet put a function in the place of a constant.
     const bool varies = symbol.element || symbol.kind == Kind::constant ||
-                        (symbol.kind == Kind::facet_normal && !domain.affine());
+                        (follows_jacobian(symbol.kind) && !domain.affine());
     if (!varies) return 0.0;
     if (domain.gdim() > domain.tdim() && !domain.affine()) terminal.sequence.push_back(axis);
     ++terminal.derivative[axis];
@@ -153,6 +166,7 @@ Rewriter partial_derivative(const Scalar& leaf) {
     }
     Terminal unrestricted = *other.terminal();
     unrestricted.side = Side::none;
+    unrestricted.pin.reset();
     return leaf == Scalar(unrestricted) ? 1.0 : 0.0;
   });
 }
@@ -162,7 +176,17 @@ Rewriter settler() {
     if (node.op() == Op::variable) return operands[0];
     const Terminal* terminal = node.terminal();
     if (terminal && terminal->symbol->kind == Kind::constant && terminal->order() > 0) return 0.0;
+    if (terminal && terminal->symbol->kind == Kind::constant) return terminal->plain();
     return node.with(operands);
+  });
+}
+
+Rewriter pinning(const Pin& pin) {
+  return rewrite_terminals([pin](Terminal terminal) -> Scalar {
+    const Symbol& symbol = *terminal.symbol;
+    const bool varies = symbol.element || symbol.kind == Kind::constant || follows_jacobian(symbol.kind);
+    if (varies && !terminal.pin) terminal.pin = pin;
+    return terminal;
   });
 }
 

@@ -18,6 +18,9 @@ Rewriter partial_derivative(const Scalar& leaf);
 /// Removes what only `diff` and `replace` need: the labels of variables, and the derivatives of constants.
 Rewriter settler();
 
+/// Has everything that varies read at one point.
+Rewriter pinning(const Pin& pin);
+
 /// Marks every terminal that can differ between the sides of a facet. Refuses one that is marked already.
 Rewriter restriction(Side side);
 

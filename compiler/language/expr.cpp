@@ -9,11 +9,15 @@ namespace weakform {
 
 void Context::merge(const Context& other) {
   if (!located) located = other.located;
+  spans_meshes |= other.spans_meshes;
   if (other.located && located->domain != other.located->domain) {
-    throw FormError(
-        describe(*located), " and ", describe(*other.located),
-        " live on different meshes, and several meshes in one form are not supported. Interpolate one "
-        "onto the other's mesh first.");
+    const Domain& root = located->domain.value().root();
+    if (root != other.located->domain.value().root())
+      throw FormError(describe(*located), " and ", describe(*other.located),
+                      " live on different meshes. One form can hold only a mesh and its submeshes, so "
+                      "interpolate one onto the other's mesh first.");
+    if (located->domain != root) located = geometry_symbol(Kind::coordinate, Domain(root));
+    spans_meshes = true;
   }
   for (int number = 0; number < 2; ++number) {
     SymbolPtr& mine = arguments[number];
@@ -22,7 +26,7 @@ void Context::merge(const Context& other) {
     if (!theirs || mine == theirs) continue;
     throw FormError("this combines ", number == 0 ? "test" : "trial", " functions of two spaces, ",
                     mine->space().element.name(), " and ", theirs->space().element.name(),
-                    ". Put them in one space with MixedElement, and take its ",
+                    ". Put them in one space with MixedElement or MixedFunctionSpace, and take its ",
                     number == 0 ? "TestFunctions." : "TrialFunctions.");
   }
 }
@@ -31,14 +35,20 @@ Expr::Expr(Shape shape, std::vector<Scalar> scalars, Context context, std::vecto
     : Expr(State{std::move(shape), std::move(scalars), std::move(context), std::move(free)}) {}
 
 Expr::Expr(const SymbolPtr& symbol) {
-  State state{symbol->shape, {}, {symbol, {}}, {}, symbol->element};
-  for (int c = 0; c < size_of(symbol->shape); ++c) state.scalars.emplace_back(Terminal{symbol, c});
+  State state{symbol->shape, {}, {symbol, {}, !symbol->field_domains.empty()}, {}, symbol->element};
+  for (int c = 0; c < size_of(symbol->shape); ++c) {
+    const Scalar imaginary =
+        symbol->is_complex() ? Scalar(Terminal{.symbol = symbol, .component = c, .imaginary = true}) : 0.0;
+    state.scalars.push_back(Scalar::complex(Terminal{symbol, c}, imaginary));
+  }
   if (symbol->is_argument()) state.context.arguments[symbol->kind == Kind::trial_function ? 1 : 0] = symbol;
   state_ = std::make_shared<const State>(std::move(state));
 }
 
+bool Expr::is_complex() const { return std::ranges::any_of(scalars(), &Scalar::is_complex); }
+
 SymbolPtr Expr::symbol() const {
-  const Terminal* first = scalars().front().terminal();
+  const Terminal* first = scalars().front().real().terminal();
   if (!first || first->symbol->shape != shape()) return nullptr;
   return std::ranges::equal(scalars(), Expr(first->symbol).scalars()) ? first->symbol : nullptr;
 }
@@ -55,7 +65,7 @@ Expr Expr::sub(int i) const {
     for (int before = 0; before < i; ++before) first += size_of(whole->part(before).value_shape(gdim));
   } else {
     const std::vector<int>& copy_of = whole->fields().front().copy_of;
-    first = std::ranges::find(copy_of, i) - copy_of.begin();
+    first = std::ranges::find(copy_of, whole->is_complex() ? 2 * i : i) - copy_of.begin();
   }
   const Shape shape = part.value_shape(gdim);
   const Components components = scalars().subspan(first, size_of(shape));

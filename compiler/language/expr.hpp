@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <functional>
 #include <variant>
 
@@ -46,8 +47,10 @@ struct Context {
   SymbolPtr located;
   /// The test and the trial function, or null.
   std::array<SymbolPtr, 2> arguments;
+  /// Whether it has met more than one submesh of a mesh. `located` is then on the whole.
+  bool spans_meshes = false;
 
-  /// Refuses two meshes, and two test or two trial functions.
+  /// Refuses two meshes that are not parts of one, and two test or two trial functions.
   void merge(const Context& other);
 };
 
@@ -55,6 +58,7 @@ struct Context {
 class Expr {
  public:
   Expr(double number) : Expr({}, {number}, {}) {}
+  Expr(std::complex<double> number) : Expr({}, {Scalar::complex(number.real(), number.imag())}, {}) {}
   explicit Expr(const SymbolPtr& symbol);
   /// `scalars` holds a whole tensor for each value of the free indices, which ascend, the last running
   /// fastest.
@@ -70,6 +74,8 @@ class Expr {
   [[nodiscard]] const Context& context() const { return state_->context; }
   /// Whether this is the result of lt, And, ... and so fit only for `conditional`.
   [[nodiscard]] bool is_condition() const { return state_->condition; }
+  /// Whether any component has an imaginary part that is not plainly zero.
+  [[nodiscard]] bool is_complex() const;
   /// The symbol that this is, whole and unchanged, or null.
   [[nodiscard]] SymbolPtr symbol() const;
 

@@ -1,8 +1,10 @@
 // What each operation means on numbers, and the simplifications made as a node is built.
 #include <cmath>
 
+#include <weakform/compiler/language/complex.hpp>
 #include <weakform/compiler/language/factors.hpp>
 #include <weakform/core/error.hpp>
+#include <weakform/runtime/kernel/bessel.hpp>
 
 namespace weakform {
 namespace {
@@ -100,11 +102,13 @@ std::optional<Scalar> fold(Op op, const Scalar& a, const Scalar& b) {
 
 Scalar Scalar::apply(Op op, const Scalar& a) {
   if (a.is_number()) return evaluate(op, a.value());
+  if (a.is_complex()) return by_parts(op, a);
   const bool even = op == Op::abs || op == Op::cos || op == Op::cosh;
   return Scalar(op, {even && a.op() == Op::abs ? a[0] : a});
 }
 
 Scalar Scalar::apply(Op op, const Scalar& a, const Scalar& b) {
+  if (a.is_complex() || b.is_complex()) return by_parts(op, a, b);
   auto folded = fold(op, a, b);
   return folded ? *std::move(folded) : Scalar(op, {a, b});
 }
@@ -112,6 +116,9 @@ Scalar Scalar::apply(Op op, const Scalar& a, const Scalar& b) {
 Scalar Scalar::select(const Scalar& condition, const Scalar& if_true, const Scalar& if_false) {
   if (condition.is(0)) return if_false;
   if (condition.is_number() || if_true == if_false) return if_true;
+  if (if_true.is_complex() || if_false.is_complex())
+    return complex(select(condition, if_true.real(), if_false.real()),
+                   select(condition, if_true.imaginary(), if_false.imaginary()));
   return Scalar(Op::select, {condition, if_true, if_false});
 }
 
@@ -125,6 +132,10 @@ double evaluate(Op op, double a, double b) {
     case Op::min: return std::isnan(a) || a < b ? a : b;
     case Op::max: return std::isnan(a) || a > b ? a : b;
     case Op::atan2: return std::atan2(a, b);
+    case Op::bessel_j: return kernel::bessel_J(a, b);
+    case Op::bessel_y: return kernel::bessel_Y(a, b);
+    case Op::bessel_i: return kernel::bessel_I(a, b);
+    case Op::bessel_k: return kernel::bessel_K(a, b);
     case Op::abs: return std::abs(a);
     case Op::sign: return a > 0 ? 1 : a < 0 ? -1 : a;
     case Op::sqrt: return std::sqrt(a);
@@ -153,10 +164,11 @@ double evaluate(Op op, double a, double b) {
 
 std::string_view name_of(Op op) {
   constexpr std::array<std::string_view, static_cast<int>(Op::select) + 1> names{
-      "number", "terminal", "variable", "+",    "*",    "/",          "pow",  "min_value", "max_value",
-      "atan2",  "abs",      "sign",     "sqrt", "exp",  "ln",         "erf",  "sin",       "cos",
-      "tan",    "asin",     "acos",     "atan", "sinh", "cosh",       "tanh", "<",         "<=",
-      "==",     "!=",       "&&",       "||",   "!",    "conditional"};
+      "number",    "terminal",  "variable", "complex",  "+",        "*",          "/",        "pow",
+      "min_value", "max_value", "atan2",    "bessel_J", "bessel_Y", "bessel_I",   "bessel_K", "abs",
+      "sign",      "sqrt",      "exp",      "ln",       "erf",      "sin",        "cos",      "tan",
+      "asin",      "acos",      "atan",     "sinh",     "cosh",     "tanh",       "<",        "<=",
+      "==",        "!=",        "&&",       "||",       "!",        "conditional"};
   return names.at(static_cast<int>(op));
 }
 

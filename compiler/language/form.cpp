@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <mutex>
 
+#include <weakform/compiler/language/meshes.hpp>
 #include <weakform/compiler/language/operators.hpp>
 #include <weakform/compiler/language/traverse.hpp>
 #include <weakform/core/error.hpp>
@@ -51,7 +53,9 @@ Measure Measure::operator()(std::vector<Tag> tags) const {
     throw FormError("this measure has an empty list of tags. Leave it out to integrate everywhere.");
   std::ranges::sort(tags);
   tags.erase(std::unique(tags.begin(), tags.end()), tags.end());
-  return {entity, std::move(tags), quadrature_degree, domain};
+  Measure changed = *this;
+  changed.tags = std::move(tags);
+  return changed;
 }
 
 Measure Measure::degree(int degree) const {
@@ -59,10 +63,44 @@ Measure Measure::degree(int degree) const {
     throw FormError("a quadrature degree lies between 0 and ", highest_quadrature_degree, ", and ", degree,
                     " does not.");
   }
-  return {entity, tags, degree, domain};
+  Measure changed = *this;
+  changed.quadrature_degree = degree;
+  return changed;
 }
 
-Measure Measure::on(const Domain& domain) const { return {entity, tags, quadrature_degree, domain}; }
+Measure Measure::on(const Domain& mesh) const {
+  Measure changed = *this;
+  changed.domain = mesh;
+  return changed;
+}
+
+Measure Measure::scheme(Scheme scheme) const {
+  Measure changed = *this;
+  changed.rules = std::move(scheme);
+  return changed;
+}
+
+std::string Measure::key() const {
+  std::string key = concat(static_cast<int>(entity), rules.signature());
+  if (domain && (domain->parent || !within.empty())) key += concat(domain->mesh.identity);
+  for (const Tag& tag : tags) key += concat(describe(tag).size(), ':', describe(tag));
+  for (const auto& [mesh, side] : within) key += concat(' ', mesh.mesh.identity, static_cast<int>(side));
+  // Ranks may list different points, and must still group their integrals alike.
+  if (points) key += concat(" at ", points.get());
+  return key;
+}
+
+Measure dP(std::vector<double> points) {
+  if (!std::ranges::all_of(points, [](double x) { return std::isfinite(x); }))
+    throw FormError("the points of dP must be finite.");
+  return {.entity = Entity::cell,
+          .points = std::make_shared<const std::optional<std::vector<double>>>(std::move(points))};
+}
+
+Measure dP() {
+  static const auto vertices = std::make_shared<const std::optional<std::vector<double>>>();
+  return {.entity = Entity::cell, .points = vertices};
+}
 
 Form::Form(std::vector<Integral> integrals, Context context) : state_(std::make_shared<State>()) {
   if (!integrals.empty())
@@ -81,7 +119,7 @@ std::any& Form::memo() const { return state_->memo; }
 
 const Domain& Form::domain() const {
   if (!context().located) throw FormError("this form has no integrals.");
-  return context().located->domain.value();
+  return (context().arguments[0] ? context().arguments[0] : context().located)->domain.value();
 }
 
 std::vector<SymbolPtr> Form::arguments() const {
@@ -123,7 +161,8 @@ Form integrate(const Expr& integrand, const Measure& measure, SourceLine source)
         "this integrand does not say which mesh to integrate over. Write dx(domain=mesh), or use a "
         "Constant.");
   }
-  return {{{integrand.scalars()[0], measure, std::move(source)}}, std::move(context)};
+  const Scalar& value = integrand.scalars()[0];
+  return {{{value, on_its_meshes(measure, value, context), std::move(source)}}, std::move(context)};
 }
 
 Form operator+(const Form& a, const Form& b) {
@@ -164,7 +203,9 @@ std::string to_string(const Form& form) {
     std::vector<std::string> details;
     for (const Tag& tag : measure.tags) details.push_back(describe(tag));
     if (measure.quadrature_degree) details.push_back(concat("degree=", *measure.quadrature_degree));
-    terms.push_back(concat(to_string(integrand), " * ", measures.at(static_cast<int>(measure.entity)),
+    if (!measure.rules.is_default()) details.push_back(concat("scheme=\"", measure.rules.name(), '"'));
+    terms.push_back(concat(to_string(integrand), " * ",
+                           measure.points ? "dP" : measures.at(static_cast<int>(measure.entity)),
                            details.empty() ? "" : concat("(", join(details), ")")));
   }
   return terms.empty() ? "0" : join(terms, " + ");

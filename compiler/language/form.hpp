@@ -24,20 +24,34 @@ struct Measure {
   Entity entity;
   /// Their union; empty for everywhere.
   std::vector<Tag> tags = {};
-  /// Of Basix's default rule. Without one, the compiler chooses.
+  /// Without one, the compiler chooses, and no higher than `highest_degree`.
   std::optional<int> quadrature_degree = {};
   std::optional<Domain> domain = {};
+  Scheme rules = {};
+  std::optional<int> highest_degree = {};
+  /// For a sum over points in place of an integral: their coordinates, or nothing for the mesh's vertices.
+  std::shared_ptr<const std::optional<std::vector<double>>> points = {};
+  /// The submeshes that the integrand was written on, each with a side that it named. The integral is over
+  /// where all are, whatever is derived from it.
+  std::vector<std::pair<Domain, Side>> within = {};
 
   Measure operator()(const Tag& tag) const { return (*this)(std::vector{tag}); }
   Measure operator()(std::initializer_list<Tag> tags) const { return (*this)(std::vector<Tag>(tags)); }
   Measure operator()(std::vector<Tag> tags) const;
   [[nodiscard]] Measure degree(int degree) const;
   [[nodiscard]] Measure on(const Domain& domain) const;
+  [[nodiscard]] Measure scheme(Scheme scheme) const;
+  [[nodiscard]] Measure scheme(std::string_view name) const { return scheme(Scheme(name)); }
+  /// The same for measures that differ at most in their degrees.
+  [[nodiscard]] std::string key() const;
 };
 
 inline const Measure dx{Entity::cell};
 inline const Measure ds{Entity::exterior_facet};
 inline const Measure dS{Entity::interior_facet};
+/// The sum over some points, with gdim coordinates each, or else over the mesh's vertices.
+Measure dP(std::vector<double> points);
+Measure dP();
 
 struct Integral {
   Scalar integrand;
@@ -55,7 +69,7 @@ class Form {
 
   [[nodiscard]] const std::vector<Integral>& integrals() const;
   [[nodiscard]] const Context& context() const;
-  /// A FormError for the form of no integrals.
+  /// That of its test function, if it has one. A FormError for the form of no integrals.
   [[nodiscard]] const Domain& domain() const;
 
   /// The test function and then the trial function, as far as it has them.

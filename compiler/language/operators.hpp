@@ -15,8 +15,8 @@ std::vector<Expr> TestFunctions(const Space& space);
 std::vector<Expr> TrialFunctions(const Space& space);
 /// A form file's coefficient and constant, which have no values.
 Expr Coefficient(const Space& space);
-Expr AbstractConstant(const Domain& domain, const Shape& shape = {});
-/// The parts of a function or an argument; itself alone if it has none.
+Expr AbstractConstant(const Domain& domain, const Shape& shape = {}, bool complex = false);
+/// The parts of a function or an argument, or the components of a constant; itself alone if it has none.
 std::vector<Expr> split(const Expr& function);
 /// Refuses a function that has another number of parts.
 std::vector<Expr> split_into(int count, const Expr& function);
@@ -46,6 +46,21 @@ Expr Circumradius(const Domain& domain);
 Expr MinCellEdgeLength(const Domain& domain);
 Expr MaxCellEdgeLength(const Domain& domain);
 Expr FacetArea(const Domain& domain);
+Expr MinFacetEdgeLength(const Domain& domain);
+Expr MaxFacetEdgeLength(const Domain& domain);
+/// On a curve in the plane or a surface in space. It follows the order in which the input listed the
+/// vertices.
+Expr CellNormal(const Domain& domain);
+/// These follow the order in which the mesh stores a cell's vertices.
+Expr CellJacobian(const Domain& domain);
+Expr JacobianInverse(const Domain& domain);
+Expr JacobianDeterminant(const Domain& domain);
+Expr FacetJacobian(const Domain& domain);
+Expr FacetJacobianInverse(const Domain& domain);
+Expr FacetJacobianDeterminant(const Domain& domain);
+Expr CellVertices(const Domain& domain);
+Expr CellEdgeVectors(const Domain& domain);
+Expr FacetEdgeVectors(const Domain& domain);
 
 Expr Identity(int dimension);
 Expr zero(const Shape& shape = {});
@@ -77,6 +92,9 @@ inline Expr elem_pow(const Expr& a, const Expr& b) { return elementwise(Op::powe
 
 /// Of each component.
 Expr abs(const Expr& a);
+Expr real(const Expr& a);
+Expr imag(const Expr& a);
+Expr conj(const Expr& a);
 inline Expr sign(const Expr& a) { return apply(Op::sign, a); }
 inline Expr sqrt(const Expr& a) { return apply(Op::sqrt, a); }
 inline Expr exp(const Expr& a) { return apply(Op::exp, a); }
@@ -92,6 +110,12 @@ inline Expr sinh(const Expr& a) { return apply(Op::sinh, a); }
 inline Expr cosh(const Expr& a) { return apply(Op::cosh, a); }
 inline Expr tanh(const Expr& a) { return apply(Op::tanh, a); }
 inline Expr atan2(const Expr& y, const Expr& x) { return apply(Op::atan2, y, x); }
+/// The order is a number, and for the first two a whole one.
+Expr bessel(Op kind, const Expr& order, const Expr& x);
+inline Expr bessel_J(const Expr& order, const Expr& x) { return bessel(Op::bessel_j, order, x); }
+inline Expr bessel_Y(const Expr& order, const Expr& x) { return bessel(Op::bessel_y, order, x); }
+inline Expr bessel_I(const Expr& order, const Expr& x) { return bessel(Op::bessel_i, order, x); }
+inline Expr bessel_K(const Expr& order, const Expr& x) { return bessel(Op::bessel_k, order, x); }
 inline Expr min_value(const Expr& a, const Expr& b) { return apply(Op::min, a, b); }
 inline Expr max_value(const Expr& a, const Expr& b) { return apply(Op::max, a, b); }
 
@@ -120,8 +144,10 @@ inline Expr as_vector(const Expr& e, FreeIndex i) { return as_tensor(e, {i}); }
 
 // Tensor algebra (algebra.cpp)
 
+/// It conjugates `b`.
 Expr inner(const Expr& a, const Expr& b);
 Expr dot(const Expr& a, const Expr& b);
+/// It conjugates `a`.
 Expr outer(const Expr& a, const Expr& b);
 Expr cross(const Expr& a, const Expr& b);
 Expr perp(const Expr& a);
@@ -152,5 +178,10 @@ Expr diff(const Expr& f, const Expr& variable);
 Expr jump(const Expr& f);
 Expr jump(const Expr& f, const Expr& normal);
 Expr avg(const Expr& f);
+
+// Means (means.cpp)
+
+Expr cell_avg(const Expr& f);
+Expr facet_avg(const Expr& f);
 
 }  // namespace weakform

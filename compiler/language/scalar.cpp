@@ -40,6 +40,9 @@ std::uint64_t rank_of(const Terminal& terminal) {
   }
   for (const int count : terminal.derivative) rank = mix(rank, count);
   for (const int axis : terminal.sequence) rank = mix(rank, axis);
+  if (terminal.imaginary) rank = mix(rank, 1);
+  if (terminal.pin)
+    for (const double x : terminal.pin->point) rank = mix(rank, std::bit_cast<std::uint64_t>(x + 0.0));
   return rank;
 }
 
@@ -127,7 +130,12 @@ Scalar::Scalar(Op op, std::vector<Scalar> operands, double value)
         return Node{.op = op, .operands = std::move(operands), .value = value};
       }()) {}
 
+Scalar Scalar::complex(const Scalar& real, const Scalar& imaginary) {
+  return imaginary.is(0) ? real : Scalar(Op::complex, {real, imaginary});
+}
+
 Scalar Scalar::variable(const Scalar& value) {
+  if (value.is_complex()) return complex(variable(value[0]), variable(value[1]));
   static std::atomic<std::int64_t> labels;
   return Scalar(Op::variable, {value}, static_cast<double>(++labels));
 }
@@ -135,6 +143,7 @@ Scalar Scalar::variable(const Scalar& value) {
 Scalar Scalar::with(std::span<const Scalar> operands) const {
   if (std::ranges::equal(operands, this->operands())) return *this;
   if (op() == Op::variable) return Scalar(Op::variable, {operands[0]}, value());
+  if (is_complex()) return complex(operands[0], operands[1]);
   if (op() == Op::select) return select(operands[0], operands[1], operands[2]);
   return operands.size() == 1 ? apply(op(), operands[0]) : apply(op(), operands[0], operands[1]);
 }
@@ -153,6 +162,13 @@ const Basis& basis_of(const Terminal& terminal) {
   const int field =
       physical ? source_of(element, symbol.domain.value().gdim(), terminal.component).field : terminal.field;
   return *element.fields()[field].basis;
+}
+
+const Domain& domain_of(const Terminal& terminal) {
+  const Symbol& symbol = *terminal.symbol;
+  if (symbol.field_domains.empty()) return symbol.domain.value();
+  return symbol.field_domains
+      [source_of(symbol.element.value(), symbol.domain.value().gdim(), terminal.component).field];
 }
 
 Op Scalar::op() const { return node_->op; }

@@ -12,7 +12,9 @@ namespace weakform {
 enum class Op : std::uint8_t {
   number, terminal,
   variable,  ///< its operand, under a label that `diff` can find
+  complex,   ///< its real and its imaginary part. No other node has one among its operands.
   add, multiply, divide, power, min, max, atan2,
+  bessel_j, bessel_y, bessel_i, bessel_k,  ///< of an order and a number
   abs, sign, sqrt, exp, ln, erf, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh,
   less, less_equal, equal, not_equal, both, either, negation,
   select
@@ -23,6 +25,14 @@ std::string_view name_of(Op op);
 constexpr bool is_condition(Op op) { return op >= Op::less && op <= Op::negation; }
 
 enum class Side : std::uint8_t { none, plus, minus };
+
+/// A fixed point of the reference cell, or of the reference cell of whichever facet an integral is on.
+struct Pin {
+  ReferencePoint point;
+  bool on_facet = false;
+
+  auto operator<=>(const Pin&) const = default;
+};
 
 /// One component of a symbol, perhaps differentiated, perhaps seen from one side of a facet.
 struct Terminal {
@@ -36,6 +46,15 @@ struct Terminal {
   int copy = 0;
   /// On a curved manifold derivatives do not commute, so there their axes are also kept in order.
   std::vector<int> sequence = {};
+  /// Which part of a complex symbol this is. Once pulled back, `copy` says that.
+  bool imaginary = false;
+  /// Where it is read, if that is the same wherever the integrand is.
+  std::optional<Pin> pin = {};
+
+  /// The same part of the same component, with no derivative, side or pin.
+  [[nodiscard]] Terminal plain() const {
+    return {.symbol = symbol, .component = component, .imaginary = imaginary};
+  }
 
   /// The axis of each derivative, in the order in which they apply.
   [[nodiscard]] std::vector<int> axes() const;
@@ -45,6 +64,8 @@ struct Terminal {
 
 /// The basis behind a terminal whose symbol has an element.
 const Basis& basis_of(const Terminal& terminal);
+/// The mesh that it lives on, which for a part of a mixed space may not be its symbol's.
+const Domain& domain_of(const Terminal& terminal);
 
 /// A set of arguments: bit 0 for the test function, and bit 1 for the trial function.
 using ArgumentSet = unsigned;
@@ -61,6 +82,8 @@ class Scalar {
   static Scalar apply(Op op, const Scalar& a);
   static Scalar apply(Op op, const Scalar& a, const Scalar& b);
   static Scalar select(const Scalar& condition, const Scalar& if_true, const Scalar& if_false);
+  /// From two real parts. It is real if the second is 0.
+  static Scalar complex(const Scalar& real, const Scalar& imaginary);
   /// A new variable, equal to no other.
   static Scalar variable(const Scalar& value);
   /// This node's operation on other operands.
@@ -76,6 +99,10 @@ class Scalar {
   [[nodiscard]] ArgumentSet arguments() const;
 
   [[nodiscard]] bool is_number() const { return op() == Op::number; }
+  [[nodiscard]] bool is_complex() const { return op() == Op::complex; }
+  [[nodiscard]] Scalar real() const { return is_complex() ? (*this)[0] : *this; }
+  [[nodiscard]] Scalar imaginary() const { return is_complex() ? (*this)[1] : 0.0; }
+  [[nodiscard]] Scalar conjugate() const { return is_complex() ? complex(real(), -imaginary()) : *this; }
   [[nodiscard]] bool is(double number) const { return is_number() && value() == number; }
   /// Whether this is a number times something, in that order.
   [[nodiscard]] bool is_multiple() const { return op() == Op::multiply && (*this)[0].is_number(); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <weakform/compiler/language/check.hpp>
+#include <weakform/compiler/language/complex.hpp>
 #include <weakform/compiler/language/degree.hpp>
 #include <weakform/compiler/language/differentiate.hpp>
 #include <weakform/compiler/language/operators.hpp>
@@ -21,15 +22,14 @@ class Substitution {
         throw FormError(operation, " needs an expression of shape ", describe(key.shape()),
                         " with no free indices here, but has one of shape ", describe(value.shape()), ".");
       }
+      if (value.is_complex() && !key.is_complex())
+        throw FormError(
+            operation,
+            " cannot put a complex value in the place of a real one. Make what is replaced complex too.");
       for (std::size_t c = 0; c < key.scalars().size(); ++c) {
-        const Terminal* terminal = key.scalars()[c].terminal();
-        if (!terminal || *terminal != Terminal{terminal->symbol, terminal->component} ||
-            terminal->symbol->kind > Kind::constant) {
-          throw FormError(operation,
-                          " works on a coefficient, a constant or an argument, or on a part of one, and "
-                          "not on other expressions.");
-        }
-        values_.insert_or_assign(key.scalars()[c], value.scalars()[c]);
+        const Scalar &old = key.scalars()[c], &fresh = value.scalars()[c];
+        add(operation, old.real(), fresh.real());
+        if (old.is_complex()) add(operation, old.imaginary(), fresh.imaginary());
       }
       if (const SymbolPtr whole = key.symbol()) gone_.push_back(whole);
       added_.merge(value.context());
@@ -45,17 +45,20 @@ class Substitution {
       if (!symbol.element || std::ranges::count(gone_, terminal.symbol) > 0) continue;
       const auto source = [&](int c) { return source_of(*symbol.element, symbol.domain.value().gdim(), c); };
       for (int c = 0; c < size_of(symbol.shape); ++c) {
-        if (source(c) == source(terminal.component)) values_.try_emplace(Terminal{terminal.symbol, c}, value);
+        if (source(c) == source(terminal.component))
+          values_.try_emplace(
+              Terminal{.symbol = terminal.symbol, .component = c, .imaginary = terminal.imaginary}, value);
       }
     }
   }
 
   /// What stands for this terminal, differentiated and restricted as it is.
   [[nodiscard]] std::optional<Scalar> operator()(const Terminal& terminal) const {
-    const auto found = values_.find(Terminal{terminal.symbol, terminal.component});
+    const auto found = values_.find(terminal.plain());
     if (found == values_.end()) return std::nullopt;
     Scalar value = found->second;
     for (const int axis : terminal.axes()) value = Scalar(spatial_derivative(axis)(value));
+    if (terminal.pin) value = Scalar(pinning(*terminal.pin)(value));
     return terminal.side == Side::none ? value : restriction(terminal.side)(value);
   }
 
@@ -81,6 +84,15 @@ class Substitution {
   }
 
  private:
+  void add(std::string_view operation, const Scalar& key, const Scalar& value) {
+    const Terminal* terminal = key.terminal();
+    if (!terminal || *terminal != terminal->plain() || terminal->symbol->kind > Kind::constant)
+      throw FormError(operation,
+                      " works on a coefficient, a constant or an argument, or on a part of one, and not on "
+                      "other expressions.");
+    values_.insert_or_assign(key, value);
+  }
+
   ScalarMap<Scalar> values_;
   std::vector<SymbolPtr> gone_;
   Context added_;
@@ -94,7 +106,7 @@ Form map_integrands(const Form& form, Rewriter rewrite, Context context) {
 
 /// The form's context, less the arguments that folding has removed.
 Context live_context(const Form& form) {
-  Context context{form.context().located, {}};
+  Context context{form.context().located, {}, form.context().spans_meshes};
   for (const SymbolPtr& argument : form.arguments()) context.merge(Expr(argument).context());
   return context;
 }
@@ -158,14 +170,21 @@ Form derivative(const Form& form, const Expr& coefficient, const std::optional<E
   Rewriter settle = settler();
   std::vector<Integral> integrals = form.integrals();
   for (auto& [integrand, measure, source] : integrals) {
-    const QuadratureDegree before = choose_degree(settle(integrand), form.domain());
+    const Domain& domain = measure.domain ? *measure.domain : form.domain();
+    const QuadratureDegree before = choose_degree(settle(integrand), domain);
+    const bool real_energy = !context.arguments[0] && !integrand.is_complex();
     integrand = differentiate(integrand);
+    if (real_energy) integrand = from_real_part(integrand);
+    if (before.sampled && measure.rules.is_default() && !measure.quadrature_degree)
+      measure.rules = before.sampled->scheme;
     if (measure.quadrature_degree || before.exact) continue;
     // Newton's method converges quadratically only if the Jacobian is that of the residual as it was
     // integrated.
-    const QuadratureDegree after = choose_degree(settle(integrand), form.domain());
-    measure.quadrature_degree =
+    const QuadratureDegree after = choose_degree(settle(integrand), domain);
+    const int degree =
         std::max(functional ? before.degree : before.of_tensors, after.polynomial ? after.degree : 0);
+    measure.quadrature_degree =
+        before.sampled ? before.degree : std::min(degree, measure.highest_degree.value_or(degree));
   }
   return {std::move(integrals), change.after(context)};
 }
@@ -183,7 +202,8 @@ Form action(const Form& form, const Expr& function) {
     if (measure.quadrature_degree || integrand.arguments() != 0) continue;
     // So that the number is the product of the form's vector with the function's.
     const QuadratureDegree rule = choose_degree(settle(integrand), form.domain());
-    if (rule.degree != rule.of_tensors) measure.quadrature_degree = rule.of_tensors;
+    if (rule.degree != rule.of_tensors)
+      measure.quadrature_degree = std::min(rule.of_tensors, measure.highest_degree.value_or(rule.of_tensors));
   }
   return {std::move(integrals), substitution.after(live_context(form))};
 }
@@ -192,8 +212,12 @@ Form adjoint(const Form& form) {
   const std::vector<SymbolPtr> arguments = form.arguments();
   if (arguments.size() != 2)
     throw FormError("adjoint takes a bilinear form, with a test and a trial function.");
-  return replace(form, {{Expr(arguments[0]), TrialFunction(arguments[0]->space())},
-                        {Expr(arguments[1]), TestFunction(arguments[1]->space())}});
+  const Form swapped = replace(form, {{Expr(arguments[0]), TrialFunction(arguments[0]->space())},
+                                      {Expr(arguments[1]), TestFunction(arguments[1]->space())}});
+  if (!arguments[1]->is_complex()) return swapped;
+  std::vector<Integral> integrals = swapped.integrals();
+  for (Integral& integral : integrals) integral.integrand = from_real_part(integral.integrand.real());
+  return {std::move(integrals), swapped.context()};
 }
 
 Form lhs(const Form& form) {

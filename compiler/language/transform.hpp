@@ -18,7 +18,7 @@ Form derivative(const Form& form, const Expr& coefficient, const std::optional<E
 
 /// The form with `function` in the place of its last argument.
 Form action(const Form& form, const Expr& function);
-/// The bilinear form whose matrix is the transpose.
+/// The bilinear form whose matrix is the conjugate transpose.
 Form adjoint(const Form& form);
 
 /// The sides a and L of an equation that is written as a - L.

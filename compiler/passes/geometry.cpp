@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include <weakform/compiler/language/operators.hpp>
 #include <weakform/core/error.hpp>
@@ -25,6 +26,13 @@ Expr jacobian_from(const Domain& domain, const std::function<Scalar(int, int)>& 
 
 Expr norm(const Expr& v) { return sqrt(inner(v, v)); }
 
+std::vector<std::vector<int>> all_pairs(std::size_t count) {
+  std::vector<std::vector<int>> pairs;
+  for (int b = 1; std::cmp_less(b, count); ++b)
+    for (int a = 0; a < b; ++a) pairs.push_back({a, b});
+  return pairs;
+}
+
 /// Enough for the determinant of any map of this degree.
 int measure_degree(const Domain& domain) { return domain.tdim() * domain.degree() - 1; }
 
@@ -36,14 +44,9 @@ Scalar reference_coordinate(const Domain& domain, int axis, Derivative derivativ
 
 ReferencePoint facet_point(Cell cell, int facet, int symmetry, const ReferencePoint& point) {
   const ReferenceCell& reference = reference_cell(cell);
-  const auto vertex = [&](int k) {
-    return reference.vertices[reference.facets()[facet][reference.facet_symmetries[symmetry][k]]];
-  };
-  ReferencePoint image = vertex(0);
-  for (int a = 0; a + 1 < dimension_of(cell); ++a) {
-    for (int i = 0; i < 3; ++i) image[i] += point[a] * (vertex(a + 1)[i] - vertex(0)[i]);
-  }
-  return image;
+  std::vector<int> vertices = reference.facet_symmetries[symmetry];
+  for (int& vertex : vertices) vertex = reference.facets()[facet][vertex];
+  return point_between(cell, vertices, point);
 }
 
 ReferencePoint scaled_normal(Cell cell, int facet) {
@@ -85,7 +88,6 @@ Expr Geometry::vector_of(Kind kind, int first, int count) const {
 }
 
 Expr Geometry::node(int k) const { return vector_of(Kind::node, k * domain_.gdim(), domain_.gdim()); }
-Expr Geometry::distance(int a, int b) const { return norm(node(b) - node(a)); }
 Expr Geometry::cell_scale() const { return abs(determinant); }
 
 // Nanson's formula.
@@ -128,9 +130,43 @@ Expr Geometry::circumradius() const {
   return 0.5 * norm(K.T() * diag_vector(J.T() * J));
 }
 
+Expr Geometry::facet_jacobian() const {
+  const int tdim = domain_.tdim();
+  const Expr entries = vector_of(Kind::reference_tangents, 0, tdim * (tdim - 1));
+  return J * Expr({tdim, tdim - 1}, {entries.scalars().begin(), entries.scalars().end()}, {});
+}
+
+Expr Geometry::cell_normal() const {
+  const Scalar sign = Terminal{geometry_symbol(Kind::orientation, domain_), 0, {}, side_, 0, 0};
+  const Expr tangents = J.T();
+  return (domain_.tdim() == 1 ? perp(tangents[0]) : cross(tangents[0], tangents[1])) *
+         (Expr({}, {sign}, {}) / determinant);
+}
+
+Expr Geometry::of_facet(const std::function<Expr(const std::vector<int>&)>& rule) const {
+  Expr sum = 0;
+  for (int facet = 0; const std::vector<int>& vertices : reference_cell(domain_.cell()).facets())
+    sum = sum + vector_of(Kind::is_facet, facet++, 1)[0] * rule(vertices);
+  return sum;
+}
+
+Expr Geometry::extreme_distance(Op which, const std::vector<int>& vertices,
+                                const std::vector<std::vector<int>>& pairs) const {
+  std::optional<Expr> extreme;
+  for (const std::vector<int>& pair : pairs) {
+    const Expr squared = pow(node(vertices[pair[1]]) - node(vertices[pair[0]]), 2);
+    extreme = extreme ? apply(which, *extreme, squared) : squared;
+  }
+  return sqrt(extreme.value());
+}
+
 Expr Geometry::quantity(Kind kind) const {
-  const ReferenceCell& reference = reference_cell(domain_.cell());
-  Expr extreme = distance(0, 1);
+  std::vector<int> corners(reference_cell(domain_.cell()).vertices.size());
+  std::iota(corners.begin(), corners.end(), 0);
+  const auto& edges =
+      reference_cell(needs_facet(kind) ? facet_of(domain_.cell()) : domain_.cell()).entities[1];
+  const Op which = kind == Kind::min_cell_edge || kind == Kind::min_facet_edge ? Op::min : Op::max;
+  using Vertices = const std::vector<int>&;
   switch (kind) {
     case Kind::facet_normal: {
       const Expr direction = K.T() * vector_of(Kind::reference_normal, 0, domain_.tdim());
@@ -139,20 +175,27 @@ Expr Geometry::quantity(Kind kind) const {
     case Kind::cell_volume: return volume();
     case Kind::facet_area: return facet_area();
     case Kind::circumradius: return circumradius();
-    case Kind::cell_diameter: {
-      const auto squared = [&](int a, int b) { return pow(node(b) - node(a), 2); };
-      Expr longest = squared(0, 1);
-      for (int b = 2; b < std::ssize(reference.vertices); ++b) {
-        for (int a = 0; a < b; ++a) longest = max_value(longest, squared(a, b));
-      }
-      return sqrt(longest);
-    }
+    case Kind::cell_diameter: return extreme_distance(which, corners, all_pairs(corners.size()));
     case Kind::min_cell_edge:
-    case Kind::max_cell_edge:
-      for (const std::vector<int>& edge : reference.entities[1]) {
-        extreme = apply(kind == Kind::min_cell_edge ? Op::min : Op::max, extreme, distance(edge[0], edge[1]));
-      }
-      return extreme;
+    case Kind::max_cell_edge: return extreme_distance(which, corners, edges);
+    case Kind::facet_diameter:
+      return of_facet([&](Vertices v) { return extreme_distance(which, v, all_pairs(v.size())); });
+    case Kind::min_facet_edge:
+    case Kind::max_facet_edge: return of_facet([&](Vertices v) { return extreme_distance(which, v, edges); });
+    case Kind::jacobian: return J;
+    case Kind::jacobian_inverse: return K;
+    case Kind::jacobian_determinant: return determinant;
+    case Kind::facet_jacobian: return facet_jacobian();
+    case Kind::facet_jacobian_determinant: return facet_scale();
+    case Kind::cell_normal: return cell_normal();
+    case Kind::cell_vertices:
+      return vector_of(Kind::node, 0, static_cast<int>(corners.size()) * domain_.gdim());
+    case Kind::facet_edge_vectors:
+      return of_facet([&](Vertices v) {
+        std::vector<Expr> vectors;
+        for (Vertices ends : edges) vectors.push_back(node(v[ends[1]]) - node(v[ends[0]]));
+        return as_tensor(vectors);
+      });
     default: internal_error("not a geometric quantity");
   }
 }

@@ -20,6 +20,9 @@ class Geometry {
   [[nodiscard]] Expr cell_scale() const;
   [[nodiscard]] Expr facet_scale() const;
 
+  /// The map from the facet's own reference cell.
+  [[nodiscard]] Expr facet_jacobian() const;
+
   /// The value of a geometric symbol other than the coordinates.
   [[nodiscard]] Expr quantity(Kind kind) const;
 
@@ -28,11 +31,16 @@ class Geometry {
   [[nodiscard]] Geometry at(const ReferencePoint& point) const;
   [[nodiscard]] Expr vector_of(Kind kind, int first, int count) const;
   [[nodiscard]] Expr node(int k) const;
-  [[nodiscard]] Expr distance(int a, int b) const;
   [[nodiscard]] Expr facet_scale(const Expr& reference_normal) const;
   [[nodiscard]] Expr volume() const;
   [[nodiscard]] Expr facet_area() const;
   [[nodiscard]] Expr circumradius() const;
+  [[nodiscard]] Expr cell_normal() const;
+  /// The rule's value for whichever facet a kernel is on, from that facet's vertices.
+  [[nodiscard]] Expr of_facet(const std::function<Expr(const std::vector<int>&)>& rule) const;
+  /// Over the pairs of these vertices that `pairs` lists.
+  [[nodiscard]] Expr extreme_distance(Op which, const std::vector<int>& vertices,
+                                      const std::vector<std::vector<int>>& pairs) const;
 
   Domain domain_;
   Side side_;

@@ -1,6 +1,8 @@
 #include <weakform/compiler/passes/pull_back.hpp>
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include <weakform/compiler/language/differentiate.hpp>
 #include <weakform/compiler/language/operators.hpp>
@@ -35,6 +37,8 @@ Expr mapped(Mapping mapping, const Expr& value, const Expr& J, const Expr& K,
   }
 }
 
+Expr left_inverse(const Expr& J) { return inv(J.T() * J) * J.T(); }
+
 class PullBack {
  public:
   explicit PullBack(const Domain& domain)
@@ -55,9 +59,12 @@ class PullBack {
  private:
   Scalar of_terminal(Terminal terminal) {
     const Kind kind = terminal.symbol->kind;
-    if (kind == Kind::constant) return terminal.order() > 0 ? Scalar(0.0) : terminal;
+    if (kind == Kind::constant) return terminal.order() > 0 ? Scalar(0.0) : terminal.plain();
+    const std::optional<Pin> pin = std::exchange(terminal.pin, std::nullopt);
     // What the sides share is taken from the first, so that equal things are seen to be equal.
-    const bool shared = (kind == Kind::coordinate && terminal.order() == 0) || kind == Kind::facet_area;
+    const bool shared =
+        (kind == Kind::coordinate && terminal.order() == 0 && !pin && !domain_.may_be_periodic) ||
+        kind == Kind::facet_area;
     const bool opposite = kind == Kind::facet_normal && terminal.side == Side::minus &&
                           terminal.order() == 0 && domain_.gdim() == domain_.tdim();
     if (terminal.side == Side::plus || shared || opposite) terminal.side = Side::none;
@@ -66,11 +73,14 @@ class PullBack {
     const Geometry& here = geometry(terminal.side);
     Scalar value =
         terminal.symbol->element ? value_of(terminal) : here.quantity(kind).scalars()[terminal.component];
+    const bool on_facets = terminal.symbol->element && basis_of(terminal).cell != domain_.cell();
     for (const int axis : terminal.axes()) {
+      const Expr K = on_facets ? left_inverse(here.facet_jacobian()) : here.K;
       Scalar sum;
-      for (int a = 0; a < domain_.tdim(); ++a) sum += here.K(a, axis).scalars()[0] * along_[a](value);
+      for (int a = 0; a < K.shape()[0]; ++a) sum += K(a, axis).scalars()[0] * along_[a](value);
       value = sum;
     }
+    if (pin) value = Scalar(pinnings_.try_emplace(*pin, pinning(*pin)).first->second(value));
     return opposite ? -value : value;
   }
 
@@ -80,7 +90,8 @@ class PullBack {
     const Basis& basis = basis_of(terminal);
     std::vector<Scalar> reference(size_of(basis.reference_shape));
     for (int c = 0; c < std::ssize(reference); ++c) {
-      reference[c] = Terminal{terminal.symbol, c, {}, terminal.side, source.field, source.copy};
+      reference[c] = Terminal{
+          terminal.symbol, c, {}, terminal.side, source.field, source.copy + (terminal.imaginary ? 1 : 0)};
     }
     const Geometry& here = geometry(terminal.side);
     const Expr value(basis.reference_shape, std::move(reference), {});
@@ -90,15 +101,19 @@ class PullBack {
   Domain domain_;
   std::array<Geometry, 2> geometry_;
   std::vector<Rewriter> along_;
+  std::map<Pin, Rewriter> pinnings_;
   Rewriter rewrite_;
 };
 
 }  // namespace
 
-std::vector<Monomial> pull_back(const std::vector<Monomial>& monomials, const Domain& domain, Entity entity) {
+std::vector<Monomial> pull_back(const std::vector<Monomial>& monomials, const Domain& domain,
+                                std::optional<Entity> entity) {
   PullBack pull(domain);
   const Scalar scale =
-      (entity == Entity::cell ? pull.geometry().cell_scale() : pull.geometry().facet_scale()).scalars()[0];
+      !entity ? 1.0
+              : (entity == Entity::cell ? pull.geometry().cell_scale() : pull.geometry().facet_scale())
+                    .scalars()[0];
   ScalarMap<std::vector<Monomial>> expansions;
   const auto expansion_of = [&](const Scalar& argument) -> const std::vector<Monomial>& {
     if (!expansions.contains(argument)) expansions.emplace(argument, factorise_arguments(pull(argument)));
@@ -137,10 +152,12 @@ std::vector<Monomial> pull_back_for_interpolation(std::span<const Scalar> compon
     const Expr reference =
         mapped(field.basis->mapping, {shape, value, {}}, geometry.K, geometry.J, geometry.determinant);
     for (int copy = 0; copy < field.copies; ++copy) {
-      const auto first =
-          field.shape.empty() ? 0 : std::ranges::find(field.copy_of, copy) - field.copy_of.begin();
+      const int part = copy % field.numbers_in_a_value();
+      const auto first = std::ranges::find(field.copy_of, copy - part) - field.copy_of.begin();
       for (int c = 0; c < size_of(field.basis->reference_shape); ++c) {
-        result.add(Terminal{test, c, {}, Side::none, f, copy}, 1.0, reference.scalars()[first + c]);
+        const Scalar& number = reference.scalars()[first + c];
+        result.add(Terminal{test, c, {}, Side::none, f, copy}, 1.0,
+                   part == 0 ? number.real() : number.imaginary());
       }
     }
     ++f;

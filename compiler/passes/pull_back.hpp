@@ -7,9 +7,10 @@
 
 namespace weakform {
 
-/// Includes the measure of the cell or facet. Each argument is mapped in a step of its own, which keeps the
-/// cost of a dense tensor of factors at that of two matrix products.
-std::vector<Monomial> pull_back(const std::vector<Monomial>& monomials, const Domain& domain, Entity entity);
+/// Includes the measure of the `entity`, if there is one. Each argument is mapped in a step of its own, which
+/// keeps the cost of a dense tensor of factors at that of two matrix products.
+std::vector<Monomial> pull_back(const std::vector<Monomial>& monomials, const Domain& domain,
+                                std::optional<Entity> entity);
 
 /// The values that the dofs of the space's element are taken from, as factors of the reference terminals of
 /// its test function. `components` is the value on the mesh.

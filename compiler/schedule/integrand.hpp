@@ -35,13 +35,15 @@ struct ReferenceIntegrand {
   /// Of the factors that it stores or reads.
   StoredLayout stored = {};
   Precision precision = Precision::full;
+  Scheme scheme = {};
 };
 
 inline Quadrature quadrature_of(const ReferenceIntegrand& integrand) {
   const int degree =
       integrand.stores ? integrand.stored.quadrature_degree : integrand.quadrature_degree.value();
-  return (integrand.entity == Entity::cell ? cell_quadrature : facet_quadrature)(integrand.domain.cell(),
-                                                                                 degree);
+  const Cell cell = integrand.domain.cell();
+  return integrand.entity == Entity::cell ? integrand.scheme.on_cell(cell, degree)
+                                          : integrand.scheme.on_facet(cell, degree);
 }
 
 /// For a matrix of mixed spaces: the pairs of a test and a trial field that have terms, ascending.

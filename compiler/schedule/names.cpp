@@ -24,6 +24,7 @@ constexpr std::string_view keywords =
     " wchar_t while xor xor_eq"
     // Not keywords, but macros or names that generated headers need.
     " linux unix errno stdin stdout stderr std weakform main Cell Element ElementOptions GeneratedForm "
+    "Scheme "
     "NULL EOF NAN INFINITY HUGE_VAL M_E M_PI EDOM ERANGE ETIME EIO BUFSIZ ";
 
 /// What the text of a kernel uses for itself.
@@ -32,7 +33,8 @@ constexpr std::string_view kernel_words =
     "Kernel Range Position Layout Entity dot"
     " broadcast infinity min max abs sign sqrt exp log pow erf sin cos tan asin acos atan atan2 sinh cosh "
     "tanh"
-    " along scalar Stored stored n n0 n1 n2 i0 i1 i2 j0 j1 j2 sum0 sum1 apart ";
+    " bessel_J bessel_Y bessel_I bessel_K along scalar Stored stored n n0 n1 n2 i0 i1 i2 j0 j1 j2 sum0 sum1 "
+    "apart ";
 
 bool among(std::string_view words, std::string_view name) {
   return words.find(concat(' ', name, ' ')) != std::string_view::npos;

@@ -25,7 +25,13 @@ Where PointSet::extents(Side a, Side b) const {
 }
 
 PointSet::Key PointSet::key_of(const Terminal& terminal) {
-  return {&basis_of(terminal), terminal.derivative, terminal.component, terminal.side};
+  return {&basis_of(terminal), terminal.derivative, terminal.component, terminal.side, terminal.pin};
+}
+
+ReferencePoint PointSet::place_of(const Terminal& terminal, const ReferencePoint& point, int facet,
+                                  int symmetry) const {
+  const auto [place, on_facet] = terminal.pin.value_or(Pin{point, entity_ != Entity::cell});
+  return on_facet && basis_of(terminal).cell == cell_ ? facet_point(cell_, facet, symmetry, place) : place;
 }
 
 std::span<const double> PointSet::basis_at(const Terminal& terminal, const Where& where, int point) {
@@ -35,10 +41,8 @@ std::span<const double> PointSet::basis_at(const Terminal& terminal, const Where
   if (values.empty()) {
     std::vector<ReferencePoint> in_cell;
     for (int view = 0; view < all.facet * all.other_facet * all.symmetry; ++view) {
-      for (const ReferencePoint& p : points_) {
-        in_cell.push_back(
-            entity_ == Entity::cell ? p : facet_point(cell_, view / all.symmetry, view % all.symmetry, p));
-      }
+      for (const ReferencePoint& p : points_)
+        in_cell.push_back(place_of(terminal, p, view / all.symmetry, view % all.symmetry));
     }
     const Tabulation tabulation = basis.tabulate(in_cell, terminal.derivative);
     for (std::size_t p = 0; p < in_cell.size(); ++p) {

@@ -32,8 +32,11 @@ class PointSet {
   TableView basis_table(const Terminal& terminal, Tables& tables);
 
  private:
-  using Key = std::tuple<const Basis*, Derivative, int, Side>;
+  using Key = std::tuple<const Basis*, Derivative, int, Side, std::optional<Pin>>;
   static Key key_of(const Terminal& terminal);
+  /// Where a terminal's basis is read for one of the points, when its cell sees them in this way.
+  [[nodiscard]] ReferencePoint place_of(const Terminal& terminal, const ReferencePoint& point, int facet,
+                                        int symmetry) const;
 
   Cell cell_;
   Entity entity_;

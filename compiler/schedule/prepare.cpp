@@ -32,8 +32,8 @@ Scalar read_weight(const TableView& weights) { return ir::read(weights.block());
 kernel::Layout layout_of(const Element& element, int gdim) {
   kernel::Layout layout{element.num_dofs() / element.block_size(), element.block_size()};
   for (const Field& field : element.fields())
-    for (int d = 0; d <= dimension_of(element.cell()); ++d)
-      if (!field.basis->entity_dofs[d][0].empty()) layout.entities |= 1 << d;
+    for (int d = 0; d <= dimension_of(field.basis->cell); ++d)
+      if (!field.basis->entity_dofs[d][0].empty() && !field.basis->global) layout.entities |= 1 << d;
   layout.signs = element.needs_signs(gdim);
   layout.consecutive = !element.is_mixed() && layout.entities == 1 << dimension_of(element.cell());
   return layout;
@@ -100,6 +100,7 @@ Scalar Preparation::read_terminal(const Terminal& terminal, PointSet& points) {
     return ir::read(nodes[terminal.component % domain.gdim()][terminal.component / domain.gdim()]);
   }
   const Where all = points.extents(terminal.side, terminal.side);
+  if (kind == Kind::reference_tangents) return read_tangents(terminal, all);
   const bool normal = kind == Kind::reference_normal;
   const auto fill = [&](const Where& where, std::span<double> row) {
     const int facet = terminal.side == Side::minus ? where.other_facet : where.facet;
@@ -112,15 +113,33 @@ Scalar Preparation::read_terminal(const Terminal& terminal, PointSet& points) {
                       {normal ? domain.tdim() : all.facet * all.other_facet}, fill)({terminal.component});
 }
 
+Scalar Preparation::read_tangents(const Terminal& terminal, const Where& all) {
+  const Cell cell = integrand_.domain.cell();
+  const int tdim = dimension_of(cell);
+  const auto fill = [&](const Where& where, std::span<double> entries) {
+    const int facet = terminal.side == Side::minus ? where.other_facet : where.facet;
+    for (int a = 0; a + 1 < tdim; ++a) {
+      ReferencePoint step{};
+      step.at(a) = 1;
+      const ReferencePoint from = facet_point(cell, facet, 0, {}), to = facet_point(cell, facet, 0, step);
+      for (int i = 0; i < tdim; ++i) entries[i * (tdim - 1) + a] = to.at(i) - from.at(i);
+    }
+  };
+  return tables_.make("reference_tangents", "The facet's axes", {all.facet, all.other_facet, 1, 1, 1},
+                      {tdim * (tdim - 1)}, fill)({terminal.component});
+}
+
 Scalar Preparation::read_constant(const Terminal& terminal) {
-  int position = terminal.component;
+  int position = terminal.symbol->is_complex() ? 2 * terminal.component + (terminal.imaginary ? 1 : 0)
+                                               : terminal.component;
   for (const SymbolPtr& constant : integrand_.constants) {
     if (constant == terminal.symbol) break;
-    position += size_of(constant->shape);
+    position += size_of(constant->shape) * (constant->is_complex() ? 2 : 1);
   }
   const Scalar value = ir::read(ir::Reference{ir::Storage::constants}[position]);
   wishes_[value] =
-      concat(terminal.symbol->name, terminal.symbol->shape.empty() ? "" : concat("_", terminal.component));
+      concat(terminal.symbol->name, terminal.symbol->shape.empty() ? "" : concat("_", terminal.component),
+             terminal.imaginary ? "_imag" : "");
   return value;
 }
 
@@ -128,15 +147,16 @@ Scalar Preparation::read_stored(const Terminal& terminal, const PointSet& points
   const StoredLayout& layout = integrand_.stored;
   const ir::Reference stored{ir::Storage::stored};
   if (terminal.symbol->kind == Kind::stored) return ir::read(stored[terminal.component]);
-  ir::Subscript point = points.size() == 1 ? ir::Subscript(points.first()) : ir::q;
-  if (points.passes() > 1) {
-    const Shape extents{points.passes(), points.per_pass()};
-    std::vector<int> numbers(size_of(extents), points.size() - 1);
-    std::iota(numbers.begin(), numbers.begin() + points.size(), 0);
-    point = ir::Lookup{tables_.indices("point_at", "The points of each pass", extents, numbers),
-                       {ir::pass, ir::q}};
-  }
-  return ir::read(stored[layout.per_point * point + layout.per_item + terminal.component]);
+  return ir::read(stored[layout.per_point * present_point(points) + layout.per_item + terminal.component]);
+}
+
+ir::Subscript Preparation::present_point(const PointSet& points) {
+  if (points.passes() == 1) return points.size() == 1 ? ir::Subscript(points.first()) : ir::q;
+  const Shape extents{points.passes(), points.per_pass()};
+  std::vector<int> numbers(size_of(extents), points.size() - 1);
+  std::iota(numbers.begin(), numbers.begin() + points.size(), 0);
+  return ir::Lookup{tables_.indices("point_at", "The points of each pass", extents, numbers),
+                    {ir::pass, ir::q}};
 }
 
 Scalar Preparation::read_field(const Terminal& terminal, PointSet& points) {
@@ -148,8 +168,11 @@ Scalar Preparation::read_field(const Terminal& terminal, PointSet& points) {
       concat(base_name(*terminal.symbol, terminal.field, terminal.side),
              tensor ? concat("_", terminal.copy + terminal.component) : "", derivative_suffix(terminal));
 
-  const auto product =
-      grid_ && grid_->points.size() > 2 && basis.degree > 0 ? as_product(basis) : std::nullopt;
+  if (basis.rule && !terminal.pin && terminal.order() == 0 && points.points() == basis.points)
+    return ir::read(dofs[present_point(points)]);
+  const auto product = !terminal.pin && grid_ && grid_->points.size() > 2 && basis.degree > 0
+                           ? as_product(basis)
+                           : std::nullopt;
   if (product) {
     auto function = std::ranges::find(on_grid_, dofs, &FunctionOnGrid::dofs);
     if (function == on_grid_.end()) function = on_grid_.insert(function, {dofs, *product});

@@ -55,6 +55,9 @@ class Preparation {
 
   PointLoop& loop_over(PointSet& points);
   Scalar read_terminal(const Terminal& terminal, PointSet& points);
+  Scalar read_tangents(const Terminal& terminal, const Where& all);
+  /// The number, among all its points, of the one that a loop is at.
+  ir::Subscript present_point(const PointSet& points);
   Scalar read_constant(const Terminal& terminal);
   Scalar read_stored(const Terminal& terminal, const PointSet& points);
   Scalar read_field(const Terminal& terminal, PointSet& points);

@@ -186,7 +186,7 @@ double sum_factorised_flops(const std::vector<Monomial>& monomials, const Grid& 
     for (const Scalar& argument : {terms[0].test, terms[0].trial}) {
       if (!argument.terminal()) continue;
       const auto product = as_product(basis_of(*argument.terminal()));
-      if (!product) return std::numeric_limits<double>::infinity();
+      if (!product || argument.terminal()->pin) return std::numeric_limits<double>::infinity();
       functions *= product->extent;
     }
     const double share = !symmetric || test < trial ? 1

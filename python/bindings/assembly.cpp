@@ -1,5 +1,7 @@
 // Assembling. These keep the GIL: they call back into Python for conditions' values, and the
 // plans, device copies and PETSc objects that they touch are shared without locks.
+#include <pybind11/complex.h>
+
 #include <weakform/bridge/norms.hpp>
 #include <weakform/core/names.hpp>
 #include <weakform/runtime/comm/ranks.hpp>
@@ -14,13 +16,16 @@ namespace {
 using How = const AssemblyOptions&;
 
 void bind_tensors(py::module_& m) {
-  py::class_<Vector>(m, "Vector").def("array", [](Vector& vector) {
-    const View<double> view = vector.array();
-    return borrow<double>(view, view);
-  });
+  py::class_<Vector>(m, "Vector")
+      .def("is_complex", [](const Vector& vector) { return vector.space().element().is_complex(); })
+      .def("array", [](Vector& vector) {
+        const View<double> view = vector.array();
+        return borrow<double>(view, view);
+      });
 
   py::class_<Matrix>(m, "Matrix")
       .def("shape", &Matrix::shape)
+      .def("is_complex", [](const Matrix& A) { return A.test_space().element().is_complex(); })
       .def("owned_shape", &Matrix::owned_shape)
       .def("distributed", [](const Matrix& A) { return A.test_space().mesh().ranks().distributed(); })
       .def("global_columns", [](const Matrix& A) { return py::array(py::cast(A.global_columns())); })
@@ -63,9 +68,12 @@ void bind_assemble(py::module_& m) {
     return supports(backend_named(backend), strategy_named(strategy));
   });
 
-  py::class_<CompiledForm>(m, "CompiledForm").def("rank", &CompiledForm::rank);
+  py::class_<CompiledForm>(m, "CompiledForm")
+      .def("rank", &CompiledForm::rank)
+      .def("has_imaginary_part", &CompiledForm::has_imaginary_part);
   m.def("compile", &compile);
   m.def("assemble_scalar", &assemble_scalar);
+  m.def("assemble_complex", py::overload_cast<const CompiledForm&, How>(&assemble_complex));
   m.def("assemble_vector", &assemble_vector);
   m.def("assemble_matrix", &assemble_matrix);
   m.def("reassemble_vector", py::overload_cast<const CompiledForm&, Vector&, How>(&assemble));
@@ -93,6 +101,7 @@ void bind_operator(py::module_& m) {
         return Operator(compile_operator(a), bcs, how);
       }))
       .def("shape", &Operator::shape)
+      .def("is_complex", [](const Operator& A) { return A.forms().action.spaces[0].element().is_complex(); })
       .def("owned_shape", &Operator::owned_shape)
       .def("distributed", [](const Operator& A) { return A.forms().action.mesh.ranks().distributed(); })
       .def("diagonal", py::overload_cast<>(&Operator::diagonal, py::const_))

@@ -36,6 +36,11 @@ py::array borrow(std::span<T> values, Owner owner) {
   return array;
 }
 
+template <class T>
+py::array_t<T> copy_of(const std::vector<T>& values) {
+  return py::array_t<T>(std::ssize(values), values.data());
+}
+
 /// A flat array that takes over these values.
 inline py::array adopt(std::vector<double> values) {
   const std::span<double> all(values);

@@ -8,6 +8,7 @@
 #include <weakform/runtime/mesh/builtin.hpp>
 #include <weakform/runtime/mesh/ordering.hpp>
 #include <weakform/runtime/partition/partition.hpp>
+#include <weakform/runtime/space/cell_dofs.hpp>
 #include <weakform/runtime/space/dirichlet.hpp>
 
 #include "bindings.hpp"
@@ -32,6 +33,40 @@ std::function<void(const Points&, std::span<T>)> calling(const py::function& fun
       throw py::value_error("wrong number of values");
     std::ranges::copy(span_of(values), out.begin());
   };
+}
+
+/// From a callback that gives all the real parts and then all the imaginary ones. It is called once for both.
+Interpolant calling_for_complex(const py::function& callback) {
+  const auto both = std::make_shared<std::vector<double>>();
+  const auto real = [both, call = calling<double>(callback)](const Points& x, std::span<double> out) {
+    both->resize(2 * out.size());
+    call(x, *both);
+    std::copy_n(both->begin(), out.size(), out.begin());
+  };
+  const auto imaginary = [both](const Points&, std::span<double> out) {
+    const std::vector<double> values = std::exchange(*both, {});
+    std::ranges::copy(std::span(values).last(out.size()), out.begin());
+  };
+  return Interpolant::complex(real, imaginary);
+}
+
+std::vector<Index> vertices_of_tagged_facets(const Mesh& mesh, const std::vector<Tag>& tags) {
+  const auto& vertices = reference_cell(mesh.cell()).entities[mesh.tdim() - 1];
+  std::vector<Index> rows;
+  for (const Index facet : mesh.tagged_facets(tags)) {
+    const auto [cell, local] = mesh.facets()[facet].first;
+    for (const int vertex : vertices[local])
+      rows.push_back(mesh.cells().read()[Offset{cell} * mesh.nodes_per_cell() + vertex]);
+  }
+  return rows;
+}
+
+std::vector<Index> dofs_of_cells(const FunctionSpace& space) {
+  const CellDofs dofs(space);
+  std::vector<Index> rows;
+  for (Index cell = 0; cell < space.mesh().num_cells(); ++cell)
+    for (int k = 0; k < dofs.size(); ++k) rows.push_back(dofs.dof(cell, k));
+  return rows;
 }
 
 /// `coefficient` has a row for each cell or for each node, or is None.
@@ -84,6 +119,17 @@ void bind_mesh(py::module_& m) {
            })
       .def("cell_tags", &Mesh::cell_tags)
       .def("facet_tags", &Mesh::facet_tags)
+      .def("tagged_cells",
+           [](const Mesh& mesh, const std::vector<Tag>& tags) { return copy_of(mesh.tagged_cells(tags)); })
+      .def("tagged_facets",
+           [](const Mesh& mesh, const std::vector<Tag>& tags) {
+             return copy_of(vertices_of_tagged_facets(mesh, tags));
+           })
+      .def("periodic", &Mesh::periodic)
+      .def("submesh",
+           [](const Mesh& mesh, bool of_facets, const std::vector<Tag>& tags) {
+             return mesh.submesh(of_facets ? Entity::exterior_facet : Entity::cell, tags);
+           })
       .def("move", [](Mesh& mesh, const py::function& map) { mesh.move(calling<double>(map)); })
       .def("mark_cells",
            [](Mesh& mesh, const Tag& tag, const py::function& where, bool allow_empty) {
@@ -126,6 +172,9 @@ void bind_mesh(py::module_& m) {
 
 void bind_functions(py::module_& m) {
   py::class_<FunctionSpace>(m, "FunctionSpace")
+      .def_static("mixed", &FunctionSpace::mixed)
+      .def("cell_dofs", [](const FunctionSpace& space) { return copy_of(dofs_of_cells(space)); })
+      .def("collapse_map", [](const FunctionSpace& space) { return copy_of(space.collapse_map()); })
       .def("dim", &FunctionSpace::dim)
       .def("sub", &FunctionSpace::sub)
       .def("dof_coordinates", [](const FunctionSpace& space) { return adopt(space.dof_coordinates()); });
@@ -146,21 +195,25 @@ void bind_functions(py::module_& m) {
              return borrow<double>(view, view);
            })
       .def("interpolate", [](Function& function, const Interpolant& value) { function.interpolate(value); })
+      .def("interpolate_on", [](Function& function, const Interpolant& value,
+                                const std::vector<Tag>& cells) { function.interpolate(value, cells); })
       .def("assign", [](Function& function, const Function& other) { function.assign(other); })
       .def("at", [](const Function& f, const Contiguous<double>& x, Outside outside) {
         return adopt(f.at(span_of(x), outside));
       });
 
   py::class_<Constant>(m, "Constant")
-      .def(py::init<const Mesh&, const std::vector<double>&, const Shape&>())
+      .def(py::init<const Mesh&, const std::vector<double>&, const Shape&, bool>())
       .def("values", [](const Constant& constant) { return borrow(constant.values(), constant); });
 
   m.def("of_number", [](double value) { return Interpolant(value); });
   m.def("of_components", [](const std::vector<double>& values) { return Interpolant(values); });
+  m.def("of_parts", &Interpolant::complex);
   m.def("of_constant", [](const Constant& constant) { return Interpolant(constant); });
   m.def("of_function", [](const Function& function) { return Interpolant(function); });
-  m.def("of_callable", [](const py::function& callback) {
-    py::object interpolant = py::cast(Interpolant(calling<double>(callback)));
+  m.def("of_callable", [](const py::function& callback, bool complex) {
+    py::object interpolant =
+        py::cast(complex ? calling_for_complex(callback) : Interpolant(calling<double>(callback)));
     interpolant.attr("callback") = callback;  // whoever keeps a copy in C++ must keep this object too
     return interpolant;
   });
@@ -191,6 +244,7 @@ void bind_bridge(py::module_& m) {
   m.def("as_domain", &as_domain);
   m.def("function_as_expr", py::overload_cast<const Function&>(&as_expr));
   m.def("constant_as_expr", py::overload_cast<const Constant&>(&as_expr));
+  m.def("as_space", &as_space);
   m.def("mesh_of", &mesh_of);
   m.def("function_space_of", &function_space_of);
   m.def("is_abstract", [](const Domain& domain) { return !if_present([&] { return mesh_of(domain); }); });

@@ -1,4 +1,6 @@
 // Elements, expressions and forms, and compiling them ahead of time.
+#include <pybind11/complex.h>
+
 #include <algorithm>
 
 #include <weakform/compiler/emit/form_file.hpp>
@@ -12,18 +14,33 @@
 namespace weakform::python {
 namespace {
 
+/// A part may lie on a mesh of its own.
+Domain domain_of_part(const Space& space, int i) {
+  if (space.field_domains.empty()) return space.domain;
+  std::size_t field = 0;
+  for (int k = 0; k < i; ++k) field += space.element.part(k).fields().size();
+  return space.field_domains.at(field);
+}
+
 void bind_elements(py::module_& m) {
+  py::class_<Scheme>(m, "Scheme")
+      .def(py::init<std::string_view>())
+      .def(py::init<const std::vector<double>&, const std::vector<double>&>());
   m.def("cell_dimension", [](const std::string& cell) { return dimension_of(cell_named(cell)); });
 
   py::class_<Element>(m, "Element")
       .def(py::init([](const std::string& family, const std::string& cell, int degree, const Shape& shape,
                        bool symmetric, bool discontinuous, const std::string& lagrange,
-                       const std::string& dpc) {
-        return Element(family, cell_named(cell), degree, shape, {symmetric, discontinuous, lagrange, dpc});
+                       const std::string& dpc, const Scheme& scheme) {
+        return Element(family, cell_named(cell), degree, shape,
+                       {symmetric, discontinuous, lagrange, dpc, scheme});
       }))
       .def_static("mixed", &Element::mixed)
       .def_static("enriched", &Element::enriched)
       .def("cell", [](const Element& element) { return name_of(element.cell()); })
+      .def("complex", &Element::complex)
+      .def("real", &Element::real)
+      .def("is_complex", &Element::is_complex)
       .def("family", &Element::family)
       .def("signature", &Element::signature)
       .def("degree", &Element::degree)
@@ -37,9 +54,17 @@ void bind_elements(py::module_& m) {
       .def(py::init<const Element&>())
       .def("geometry", [](const Domain& domain) { return domain.geometry; })
       .def("gdim", &Domain::gdim)
+      .def("submesh", &Domain::submesh)
+      .def("parent", [](const Domain& d) { return d.parent ? std::optional(*d.parent) : std::nullopt; })
       .def("identity", [](const Domain& d) { return reinterpret_cast<std::uintptr_t>(d.mesh.identity); });
 
-  py::class_<Space>(m, "Space").def(py::init<Domain, Element>());
+  py::class_<Space>(m, "Space")
+      .def(py::init<Domain, Element>())
+      .def_static("mixed", &Space::mixed)
+      .def("domain", [](const Space& space) { return space.domain; })
+      .def("element", [](const Space& space) { return space.element; })
+      .def("domain_of_part", &domain_of_part)
+      .def("equals", [](const Space& a, const Space& b) { return a == b; });
 }
 
 std::size_t hash_of(const Expr& e) {
@@ -81,6 +106,9 @@ void bind_expressions(py::module_& m) {
 
   py::class_<Expr>(m, "Expr")
       .def(py::init<double>())
+      .def_static("complex", [](std::complex<double> number) { return Expr(number); })
+      .def("is_complex", &Expr::is_complex)
+      .def("space", [](const Expr& e) { return e.symbol()->space(); })
       .def("shape", &Expr::shape)
       .def("is_condition", &Expr::is_condition)
       .def("element", [](const Expr& e) { return e.element(); })
@@ -114,7 +142,13 @@ void bind_operators(py::module_& m) {
   define<Expr(const Domain&)>(m, {
       {"SpatialCoordinate", SpatialCoordinate}, {"FacetNormal", FacetNormal}, {"CellDiameter", CellDiameter},
       {"CellVolume", CellVolume}, {"Circumradius", Circumradius}, {"FacetArea", FacetArea},
-      {"MinCellEdgeLength", MinCellEdgeLength}, {"MaxCellEdgeLength", MaxCellEdgeLength}});
+      {"MinCellEdgeLength", MinCellEdgeLength}, {"MaxCellEdgeLength", MaxCellEdgeLength},
+      {"MinFacetEdgeLength", MinFacetEdgeLength}, {"MaxFacetEdgeLength", MaxFacetEdgeLength},
+      {"CellNormal", CellNormal}, {"Jacobian", CellJacobian}, {"JacobianInverse", JacobianInverse},
+      {"JacobianDeterminant", JacobianDeterminant}, {"FacetJacobian", FacetJacobian},
+      {"FacetJacobianInverse", FacetJacobianInverse}, {"FacetJacobianDeterminant", FacetJacobianDeterminant},
+      {"CellVertices", CellVertices}, {"CellEdgeVectors", CellEdgeVectors},
+      {"FacetEdgeVectors", FacetEdgeVectors}});
   define<Expr(E)>(m, {
       {"negate", [](E a) { return -a; }}, {"abs", abs}, {"sign", sign}, {"sqrt", sqrt}, {"exp", exp},
       {"ln", ln}, {"erf", erf}, {"sin", sin}, {"cos", cos}, {"tan", tan}, {"asin", asin}, {"acos", acos},
@@ -122,7 +156,8 @@ void bind_operators(py::module_& m) {
       {"transpose", transpose}, {"sym", sym}, {"skew", skew}, {"dev", dev}, {"tr", tr}, {"det", det},
       {"cofac", cofac}, {"inv", inv}, {"diag", diag}, {"diag_vector", diag_vector}, {"grad", grad},
       {"nabla_grad", nabla_grad}, {"div", div}, {"nabla_div", nabla_div}, {"curl", curl}, {"Dn", Dn},
-      {"variable", variable}, {"jump", jump}, {"avg", avg}});
+      {"variable", variable}, {"jump", jump}, {"avg", avg}, {"real", real}, {"imag", imag}, {"conj", conj},
+      {"cell_avg", cell_avg}, {"facet_avg", facet_avg}});
   define<Expr(E, E)>(m, {
       {"add", [](E a, E b) { return a + b; }}, {"subtract", [](E a, E b) { return a - b; }},
       {"multiply", [](E a, E b) { return a * b; }}, {"divide", [](E a, E b) { return a / b; }},
@@ -131,7 +166,8 @@ void bind_operators(py::module_& m) {
       {"power", pow}, {"atan2", atan2}, {"min_value", min_value}, {"max_value", max_value},
       {"lt", lt}, {"le", le}, {"gt", gt}, {"ge", ge}, {"eq", eq}, {"ne", ne}, {"And", And}, {"Or", Or},
       {"inner", inner}, {"dot", dot}, {"outer", outer}, {"cross", cross}, {"diff", diff},
-      {"normal_jump", jump}});
+      {"normal_jump", jump}, {"bessel_J", bessel_J}, {"bessel_Y", bessel_Y}, {"bessel_I", bessel_I},
+      {"bessel_K", bessel_K}});
   // clang-format on
   m.def("AbstractConstant", &AbstractConstant);
   m.def("Identity", &Identity);
@@ -150,14 +186,18 @@ std::vector<Expr> as_expressions(const std::vector<SymbolPtr>& symbols) {
 
 bool same_integrals(const Form& a, const Form& b) {
   return std::ranges::equal(a.integrals(), b.integrals(), [](const Integral& x, const Integral& y) {
-    return x.integrand == y.integrand && x.measure.entity == y.measure.entity &&
-           x.measure.tags == y.measure.tags && x.measure.quadrature_degree == y.measure.quadrature_degree;
+    return x.integrand == y.integrand && x.measure.key() == y.measure.key() &&
+           x.measure.quadrature_degree == y.measure.quadrature_degree &&
+           x.measure.highest_degree == y.measure.highest_degree;
   });
 }
 
-Measure make_measure(int entity, const std::optional<std::vector<Tag>>& tags, std::optional<int> degree,
-                     const std::optional<Domain>& domain) {
-  Measure measure{.entity = static_cast<Entity>(entity), .domain = domain};
+Measure make_measure(Measure measure, const std::optional<std::vector<Tag>>& tags, std::optional<int> degree,
+                     const std::optional<Domain>& domain, const Scheme& scheme,
+                     std::optional<int> highest_degree) {
+  measure.domain = domain;
+  measure.rules = scheme;
+  measure.highest_degree = highest_degree;
   if (tags) measure = measure(*tags);
   return degree ? measure.degree(*degree) : measure;
 }
@@ -165,7 +205,12 @@ Measure make_measure(int entity, const std::optional<std::vector<Tag>>& tags, st
 void bind_forms(py::module_& m) {
   using F = const Form&;
   using E = const Expr&;
-  py::class_<Measure>(m, "Measure").def(py::init(&make_measure));
+  py::class_<Measure>(m, "Measure")
+      .def(py::init([](int entity) { return Measure{static_cast<Entity>(entity)}; }))
+      .def("changed", &make_measure);
+  m.def("dP", [](const std::optional<Contiguous<double>>& x) {
+    return x ? dP({x->data(), x->data() + x->size()}) : dP();
+  });
 
   py::class_<Form>(m, "Form")
       .def(py::init<>())

@@ -8,11 +8,6 @@
 namespace weakform::python {
 namespace {
 
-template <class T>
-py::array_t<T> copy_of(const std::vector<T>& values) {
-  return py::array_t<T>(std::ssize(values), values.data());
-}
-
 Partition partition(const Mesh& mesh, int ranks, int ranks_per_node, const std::string& weights,
                     const std::optional<std::string>& field, const Function* function) {
   const EdgeWeights kind = edge_weights_named(weights);

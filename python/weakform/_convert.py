@@ -1,5 +1,6 @@
 """Users' values as the C++ core takes them. What cannot be converted is refused in the user's terms."""
 
+import contextlib
 import importlib
 import math
 import operator
@@ -9,7 +10,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._errors import BackendError, Error, FormError, MeshError
 
@@ -17,10 +18,10 @@ T = TypeVar("T")
 Shape = tuple[int, ...]
 Tag = int | str
 Reals = NDArray[np.float64]
+# Real or complex ones.
+Numbers = NDArray[Any]
 # Of coordinates x with shape (gdim, n).
 PointFunction = Callable[[Reals], Any]
-
-COMPLEX = "complex numbers are not supported. Put the real and imaginary parts in a mixed space."
 
 
 def wrong(what: str, expected: str, value: object, error: type[Error] = FormError, advice: str = "") -> Error:
@@ -86,10 +87,9 @@ def _array(value: Any, what: str, kinds: str, expected: str, error: type[Error])
         array = np.asarray(value)
     except (ValueError, TypeError):
         raise wrong(what, f"{expected} in rows of equal length", value, error) from None
-    if array.dtype.kind == "c":
-        raise error(COMPLEX)
     if array.dtype.kind not in kinds and array.size > 0:
-        raise wrong(what, expected, value, error)
+        advice = "Only a space or a Constant with dtype=complex holds complex ones."
+        raise wrong(what, expected, value, error, advice if array.dtype.kind == "c" else "")
     return array
 
 
@@ -97,8 +97,35 @@ def reals(value: Any, what: str, error: type[Error] = FormError) -> Reals:
     return _array(value, what, "biuf", "real numbers", error).astype(np.float64, copy=False)
 
 
-def overwrite(array: Reals, values: ArrayLike, what: str) -> None:
-    given = reals(values, what)
+def is_complex(dtype: DTypeLike) -> bool:
+    with contextlib.suppress(TypeError):
+        if np.dtype(dtype) in (np.float64, np.complex128):
+            return np.dtype(dtype) == np.complex128
+    raise FormError(f"dtype must be float or complex, in double precision, not {dtype!r}.")
+
+
+def as_numbers(value: Any, is_complex: bool, what: str, error: type[Error] = FormError) -> Numbers:
+    if not is_complex:
+        return reals(value, what, error)
+    return _array(value, what, "biufc", "numbers", error).astype(np.complex128, copy=False)
+
+
+def paired(array: Reals, is_complex: bool) -> Numbers:
+    """A view of the core's array, in which a complex number is two real ones."""
+    return array.view(np.complex128) if is_complex else array
+
+
+def unpaired(array: Numbers) -> Reals:
+    return np.ascontiguousarray(array).view(np.float64)
+
+
+def places(dofs: NDArray[np.int32], is_complex: bool) -> NDArray[np.int32]:
+    """The core's dofs as entries of a user's array."""
+    return dofs[::2] // 2 if is_complex else dofs
+
+
+def overwrite(array: Numbers, values: ArrayLike, what: str) -> None:
+    given = as_numbers(values, np.iscomplexobj(array), what)
     if given.shape not in ((), array.shape):
         raise FormError(f"{what} must have shape {array.shape}, not {given.shape}.")
     array[...] = given
@@ -108,11 +135,11 @@ def integers(value: Any, what: str) -> NDArray[np.int64]:
     return _array(value, what, "iu", "integers", MeshError).astype(np.int64, copy=False)
 
 
-def _rows(value: Any, n: int, what: str, error: type[Error]) -> Reals:
+def _rows(value: Any, n: int, convert: Callable[[Any], Numbers], what: str, error: type[Error]) -> Numbers:
     """A number, an array that ends in n, or nested tuples of those, as (components, n)."""
     if isinstance(value, tuple | list) and value:
-        return np.concatenate([_rows(part, n, what, error) for part in value])
-    array = reals(value, f"the values of {what}", error)
+        return np.concatenate([_rows(part, n, convert, what, error) for part in value])
+    array = convert(value)
     if array.ndim > 0 and array.shape[-1] != n:
         raise error(
             f"{what} gave an array of shape {array.shape} for {n} points. "
@@ -121,17 +148,22 @@ def _rows(value: Any, n: int, what: str, error: type[Error]) -> Reals:
     return array.reshape(-1, n) if array.ndim > 0 else np.full((1, n), array)
 
 
-def sampler(function: PointFunction, shape: Shape, what: str, error: type[Error]) -> Callable[[Reals], Reals]:
-    """`function`, made to give (components, n) for values of this shape."""
+def sampler(
+    function: PointFunction, shape: Shape, what: str, error: type[Error], is_complex: bool = False
+) -> Callable[[Reals], Reals]:
+    """`function`, made to give (components, n) for values of this shape. Imaginary parts follow all the real."""
     size = math.prod(shape)
 
-    def sample(x: Reals) -> Reals:
+    def convert(value: Any) -> Numbers:
+        return as_numbers(value, is_complex, f"the values of {what}", error)
+
+    def sample(x: Reals) -> Numbers:
         n, value = x.shape[1], function(x)
-        if isinstance(value, int | float | np.number) or getattr(value, "shape", None) == shape:
-            return np.broadcast_to(reals(value, f"the values of {what}", error).reshape(-1, 1), (size, n))
+        if isinstance(value, int | float | complex | np.number) or getattr(value, "shape", None) == shape:
+            return np.broadcast_to(convert(value).reshape(-1, 1), (size, n))
         if not shape and isinstance(value, list) and len(value) == n:
-            value = reals(value, f"the values of {what}", error)
-        rows = _rows(value, n, what, error)
+            value = convert(value)
+        rows = _rows(value, n, convert, what, error)
         if len(rows) != size:
             raise error(
                 f"{what} gave {len(rows)} values for each point, where shape {shape} needs {size}. "
@@ -139,7 +171,11 @@ def sampler(function: PointFunction, shape: Shape, what: str, error: type[Error]
             )
         return rows
 
-    return sample
+    def by_parts(x: Reals) -> Reals:
+        rows = sample(x)
+        return np.concatenate([rows.real, rows.imag])
+
+    return by_parts if is_complex else sample
 
 
 def predicate(where: PointFunction) -> Callable[[Reals], NDArray[np.bool_]]:

@@ -9,19 +9,34 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import DTypeLike
+
+from ._convert import reals
 from ._errors import Error, FormError, SourceLine, blaming
-from .language._expr import Expr
-from .language._form import Form
-from .language._from_ufl import Translator, from_ufl
-from .language._transform import lhs
+from .language import (
+    Argument,
+    Constant,
+    Expr,
+    FiniteElement,
+    Form,
+    FunctionSpace,
+    JacobianDeterminant,
+    TestFunction,
+    TrialFunction,
+    as_ufl,
+    dx,
+    inner,
+    lhs,
+    replace,
+)
+from .language._from_ufl import Translator, from_ufl, has_complex_numbers
+from .language._terminals import Member
 
 
 @dataclass
 class FormFile:
     path: Path
     forms: dict[str, Form]
-    # What the file asks for that is left out.
-    notes: list[str]
 
 
 def load_form_file(path: Path) -> FormFile:
@@ -36,19 +51,30 @@ def load_form_file(path: Path) -> FormFile:
 
     with blaming(line_of("forms")):
         exported = _exported(variables, named)
+    with blaming(line_of("expressions")):
+        expressions = _expressions(variables, named)
+    if not exported and not expressions:
+        with blaming(line_of("forms")):
+            raise FormError(_no_forms(variables))
+    # A file's forms share their coefficients, so all are complex if one is.
+    written = [i.integrand() for f in exported.values() if _is_ufl(f, "Form") for i in f.integrals()]
+    written += [e for e, _ in expressions.values() if _is_ufl(e, "Expr")]
+    dtype = complex if variables.get("dtype") is complex or any(map(has_complex_numbers, written)) else float
     forms = {}
     for name, form in exported.items():
         with blaming(line_of(name)):
-            forms[name] = form if isinstance(form, Form) else from_ufl(form)
+            forms[name] = form if isinstance(form, Form) else from_ufl(form, dtype=dtype)
             if forms[name].empty():
                 raise FormError(
                     f"form `{name}` has no integrals, so there is nothing to compile. Leave it out."
                 )
-    _name_symbols(named)
-    notes = []
-    if any(_is_ufl(form, "Form") for form in exported.values()) and variables.get("expressions"):
-        notes.append(line_of("expressions").report("`expressions` are not supported, and are left out."))
-    return FormFile(path, forms, notes)
+    for name, (e, points) in expressions.items():
+        with blaming(line_of("expressions")):
+            forms[name] = _at_points(
+                Translator(None, {}, dtype).expression(e) if _is_ufl(e, "Expr") else as_ufl(e), points
+            )
+    _name_symbols(named, dtype)
+    return FormFile(path, forms)
 
 
 def _run(path: Path) -> tuple[ast.Module, dict[str, Any]]:
@@ -98,7 +124,7 @@ def _describe(error: BaseException, file: str) -> str:
 
 def _is_ufl(value: object, kind: str) -> bool:
     """Without importing ufl: if the file has not, then none of its values comes from there."""
-    return "ufl" in sys.modules and isinstance(value, getattr(sys.modules["ufl"], kind))
+    return "ufl" in sys.modules and isinstance(value, getattr(sys.modules["ufl.classes"], kind))
 
 
 def _is_form(value: object) -> bool:
@@ -123,15 +149,51 @@ def _exported(variables: dict[str, Any], named: list[tuple[str, Any]]) -> dict[s
         found = {names.get(id(form), f"form_{k}"): form for k, form in enumerate(listed)}
     elif any(_is_ufl(form, "Form") for form in found.values()):
         usual = ["a", "L", "M"] if {"a", "L"} <= found.keys() else ["a", "L", "M", "F", "J"]
-        if not (found := {name: found[name] for name in usual if name in found}):
-            raise FormError(
-                "this file has no form named a, L, M, F or J. List the others: forms = [mass, load]."
-            )
+        found = {name: found[name] for name in usual if name in found}
     else:
         found = {name: form for name, form in found.items() if not _was_split(form, list(found.values()))}
-    if not found:
-        raise FormError("this file has no forms. Give one a name, as in a = inner(grad(u), grad(v)) * dx.")
     return found
+
+
+def _no_forms(variables: dict[str, Any]) -> str:
+    if any(_is_ufl(value, "Form") for value in variables.values()):
+        return "this file has no form named a, L, M, F or J. List the others: forms = [mass, load]."
+    return "this file has no forms. Give one a name, as in a = inner(grad(u), grad(v)) * dx."
+
+
+def _expressions(variables: dict[str, Any], named: list[tuple[str, Any]]) -> dict[str, tuple[Any, Any]]:
+    listed = variables.get("expressions", [])
+    if not isinstance(listed, list | tuple) or not all(
+        isinstance(p, list | tuple) and len(p) == 2 for p in listed
+    ):
+        raise FormError("`expressions` must be a list of pairs. Write expressions = [(grad(u), points)].")
+    names = {id(value): name for name, value in reversed(named)}
+    found = {}
+    for k, (e, points) in enumerate(listed):
+        name = names.get(id(e), f"expression_{k}")
+        is_taken = name in found or isinstance(e, Member | Constant) or _is_ufl(e, "Terminal")
+        found[f"expression_{k}" if is_taken else name] = e, points
+    return found
+
+
+def _at_points(e: Expr, points: Any) -> Form:
+    """The form whose entries are the values of `e` at these points of the reference cell, in each cell."""
+    mesh, x = e.ufl_domain(), reals(points, "the points of an expression")
+    if mesh is None:
+        raise FormError("an expression needs a mesh, and this is made of numbers alone.")
+    if x.ndim != 2 or x.shape[1] != mesh.tdim:
+        raise FormError(
+            f"the points of an expression lie in the reference cell, and have shape (n, {mesh.tdim}), not {x.shape}."
+        )
+    element = FiniteElement("Quadrature", mesh.cell, 0, e.ufl_shape, points=x, weights=[1.0] * len(x))
+    v = TestFunction(FunctionSpace(mesh, element, dtype=complex if e._expr.is_complex() else float))
+    # An argument of the expression numbers the columns.
+    e = replace(e, {a: TrialFunction(a.function_space) for a in _arguments_of(e) if a.number() == 0})
+    return inner(e, v) / abs(JacobianDeterminant(mesh)) * dx
+
+
+def _arguments_of(e: Expr) -> tuple[Argument, ...]:
+    return (e[(0,) * len(e.ufl_shape)] * dx).arguments()
 
 
 def _was_split(form: Form, forms: list[Form]) -> bool:
@@ -145,11 +207,11 @@ def _was_split(form: Form, forms: list[Form]) -> bool:
     return not bilinear.equals(form) and any(map(bilinear.equals, forms))
 
 
-def _name_symbols(named: list[tuple[str, Any]]) -> None:
+def _name_symbols(named: list[tuple[str, Any]], dtype: DTypeLike) -> None:
     """A symbol takes the first name that the file gives it."""
     for name, value in named:
         if any(_is_ufl(value, kind) for kind in ("Coefficient", "Constant", "Argument")):
             with contextlib.suppress(FormError):  # One that no exported form uses may be of any kind.
-                value = Translator(None, {}).terminal(value)
+                value = Translator(None, {}, dtype).terminal(value)
         if isinstance(value, Expr):
             value._expr.offer_name(name)

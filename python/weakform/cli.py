@@ -22,13 +22,6 @@ from .bench.workloads import STRATEGIES, Settings
 BACKENDS = ("openmp", "cuda", "kokkos")
 
 
-def _load(path: Path) -> FormFile:
-    file = load_form_file(path)
-    for note in file.notes:
-        print(note, file=sys.stderr)
-    return file
-
-
 def _write_all(folder: Path, files: dict[str, bytes]) -> None:
     """Replaces no file until all are written."""
     if folder.exists() and not folder.is_dir():
@@ -42,7 +35,7 @@ def _write_all(folder: Path, files: dict[str, bytes]) -> None:
 def _compile(args: argparse.Namespace) -> None:
     files: dict[str, bytes] = {}
     for path in args.files:
-        forms = [(name, form._cpp) for name, form in _load(path).forms.items()]
+        forms = [(name, form._cpp) for name, form in load_form_file(path).forms.items()]
         with blaming(SourceLine(str(path), 0, "")):
             emitted = _core.emit(os.fsencode(path.stem), forms, args.target, args.strategy)
         for name, text in emitted.items():
@@ -54,7 +47,7 @@ def _compile(args: argparse.Namespace) -> None:
 
 
 def _explain(args: argparse.Namespace) -> None:
-    forms = _load(args.file).forms
+    forms = load_form_file(args.file).forms
     with blaming(SourceLine(str(args.file), 0, "")):
         texts = [_core.explain(name, form._cpp, args.passes) for name, form in forms.items()]
     print("\n\n".join(text.rstrip() for text in texts))
@@ -94,7 +87,7 @@ def _bench(args: argparse.Namespace) -> None:
         raise Error("--cells sizes the cube that --mesh replaces. Leave one of the two options out.")
     if args.roofline:
         roofline.require_drawable(args.roofline)
-    file = _load(args.form) if args.form else None
+    file = load_form_file(args.form) if args.form else None
     settings = Settings(args.backend, args.strategy, file, args.mesh, args.cells)
     with blaming(SourceLine(str(args.form or "weakform bench"), 0, "")):
         if ranks.size > 1:

@@ -37,10 +37,16 @@ void fill(const CompiledForm& a, Assembler& assembler, Matrix& A, const Conditio
 Matrix matrix_for(const CompiledForm& a) {
   require_rank(2, a);
   const auto& spaces = a.spaces;
-  return {spaces[0], spaces[1], sparsity_of(a.mesh, spaces[0].dofmap(), spaces[1].dofmap(), coupling_of(a))};
+  return {spaces[0], spaces[1], sparsity_of(a)};
 }
 
 double assemble_scalar(const CompiledForm& M, const AssemblyOptions& options) {
+  if (M.has_imaginary_part())
+    throw FormError("this functional is complex. Use assemble_complex, or integrate its real part.");
+  return assemble_complex(M, options).real();
+}
+
+std::complex<double> assemble_complex(const CompiledForm& M, const AssemblyOptions& options) {
   require_rank(0, M);
   return Assembler::of(M, options).sum(M);
 }
@@ -71,13 +77,7 @@ void assemble(const CompiledForm& a, Matrix& out, const Conditions& bcs, const A
   require_rank(2, a);
   require_space("test", a.spaces[0], out.test_space());
   require_space("trial", a.spaces[1], out.trial_space());
-  const Coupling needed = coupling_of(a), &stored = out.sparsity().coupling;
-  if (!stored.includes(needed))
-    throw FormError(
-        needed.crosses_facets() && !stored.crosses_facets()
-            ? "the form has an integral over interior facets"
-            : "the form joins fields that the matrix's own form did not",
-        ", and the matrix to assemble into has no room for its entries. Assemble into a new one.");
+  require_room(a, out.sparsity());
   fill(a, Assembler::of(a, options), out, bcs);
 }
 

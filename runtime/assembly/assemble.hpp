@@ -19,7 +19,9 @@ struct AssemblyOptions {
 
 using Conditions = std::vector<DirichletBC>;
 
+/// A functional that has an imaginary part needs the second.
 double assemble_scalar(const CompiledForm& M, const AssemblyOptions& options = {});
+std::complex<double> assemble_complex(const CompiledForm& M, const AssemblyOptions& options = {});
 Vector assemble_vector(const CompiledForm& L, const AssemblyOptions& options = {});
 /// The rows and columns that `bcs` fix are zeroed, with 1 on their diagonal.
 Matrix assemble_matrix(const CompiledForm& a, const Conditions& bcs = {},

@@ -3,7 +3,9 @@
 #include <utility>
 
 #include <weakform/core/activity.hpp>
+#include <weakform/core/error.hpp>
 #include <weakform/core/names.hpp>
+#include <weakform/runtime/assembly/global_rows.hpp>
 #include <weakform/runtime/space/ghosts.hpp>
 
 namespace weakform {
@@ -43,28 +45,59 @@ Assembler::Assembler(const CompiledForm& form, const AssemblyOptions& options)
     device::properties();  // refuses a machine without one, whatever the form
   const auto add_job = [&](std::size_t number, Layer layer) {
     const CompiledIntegral& integral = form.integrals[number];
-    auto region = region_of(form.mesh, integral.entity, integral.tags, layer);
-    if (!integral.kernel.code || region->items.count == 0) return false;
-    jobs_.push_back({number, layer, std::move(region)});
+    Placement placement(form, integral, layer);
+    if (!integral.kernel.code || placement.empty()) return false;
+    jobs_.push_back({number, layer, std::move(placement)});
     return true;
   };
   for (std::size_t number = 0; const CompiledIntegral& integral : form.integrals) {
-    Origin& origin = origins_.emplace_back(Origin{integral.kernel.code, integral.tags, {}});
+    Origin& origin = origins_.emplace_back(Origin{integral.kernel.code,
+                                                  integral.tags,
+                                                  {},
+                                                  integral.site,
+                                                  integral.site ? version_of(*integral.site) : 0});
     for (std::size_t k = 0; k < integral.kernel.coefficients.size(); ++k)
       origin.numberings.push_back(integral.kernel.restriction(k).numbering.serial());
     if (add_job(number++, Layer::interior) || (origin.code && ranks_.distributed()))
       codes_.push_back(origin.code.get());
   }
-  for (std::size_t number = 0; ranks_.distributed() && number < form.integrals.size(); ++number)
-    add_job(number, form.rank() == 0 ? Layer::own_rim : Layer::rim);
+  for (const Layer layer : layers_of(form))
+    for (std::size_t number = 0; layer != Layer::interior && number < form.integrals.size(); ++number)
+      add_job(number, layer);
+  require_meeting(form);
   strategy_ = choose_strategy(codes_, options);
   if (ranks_.rank() == 0)
     for (KernelCode* code : codes_) code->announce(options.backend, strategy_);
 }
 
+void Assembler::require_meeting(const CompiledForm& form) const {
+  std::map<int, bool> meets;
+  for (std::size_t number = 0; number < form.integrals.size(); ++number) {
+    const CompiledIntegral& integral = form.integrals[number];
+    const Site* const site = integral.site.get();
+    if (!site || std::ranges::count(site->meshes, site->over) == std::ssize(site->meshes)) continue;
+    const bool tags_are_empty =
+        !integral.tags.empty() &&
+        !ranks_.any(!(site->measured == Entity::cell ? site->over.tagged_cells(integral.tags)
+                                                     : site->over.tagged_facets(integral.tags))
+                         .empty());
+    const bool vanishes = !integral.kernel.code && !site->accepted.empty();
+    meets[site->integral] |=
+        tags_are_empty || vanishes || std::ranges::count(jobs_, number, &Job::integral) > 0;
+  }
+  for (const auto& [integral, here] : meets)
+    if (!ranks_.any(here))
+      throw MeshError(
+          "an integral covers nothing, because its functions live on submeshes that do not meet where it is. "
+          "Give each submesh's terms "
+          "an integral of their own, and join two that touch with dS(domain=mesh).");
+}
+
 bool Assembler::suits(const CompiledForm& form, const AssemblyOptions& options) const {
   const auto is_from = [](const Origin& origin, const CompiledIntegral& integral) {
-    if (origin.code != integral.kernel.code || origin.tags != integral.tags) return false;
+    if (origin.code != integral.kernel.code || origin.tags != integral.tags || origin.site != integral.site)
+      return false;
+    if (origin.site && origin.site_version != version_of(*origin.site)) return false;
     for (std::size_t k = 0; k < origin.numberings.size(); ++k)
       if (origin.numberings[k] != integral.kernel.restriction(k).numbering.serial()) return false;
     return true;
@@ -92,47 +125,61 @@ void Assembler::prepare(const CompiledForm& form, const TensorShape& shape) {
   if (prepared_for_ == tensor) return;
   prepared_for_.reset();
   for (Job& job : jobs_) {
-    const BoundKernel& bound = form.integrals[job.integral].kernel;
-    job.launch = prepare_launch(bound.code->loop(options_.backend, strategy_),
-                                {operands_of(form.mesh, bound), job.region.get(), shape, strategy_});
+    const CompiledIntegral& integral = form.integrals[job.integral];
+    job.launch = prepare_launch(integral.kernel.code->loop(options_.backend, strategy_),
+                                {job.placement.operands(form.mesh, integral), job.placement.region().get(),
+                                 job.placement.seen(shape), strategy_});
   }
   prepared_for_ = tensor;
 }
 
-double Assembler::run(const CompiledForm& form, const kernel::Tensor& tensor, bool overwrite) {
+std::complex<double> Assembler::run(const CompiledForm& form, const TensorShape& shape, Array<double>* values,
+                                    bool overwrite) {
+  const Memory where = executor_->memory();
   GhostUpdate ghosts(*executor_);
   for (const CompiledIntegral& integral : form.integrals)
     for (const Function& coefficient : integral.kernel.coefficients) ghosts.start(coefficient);
-  double total = 0;
-  for (Job& job : jobs_) {
+  const bool searching =
+      shape.sparsity && strategy_ != Strategy::patch &&
+      (strategy_ == Strategy::search || shape.sparsity->longest_row > longest_row_in_table);
+  double* const entries = values ? values->overwrite(where).data() : nullptr;
+  std::array<double, 2> totals{};
+  const auto run_job = [&](Job& job) {
     if (job.layer != Layer::interior) ghosts.finish();
-    kernel::Arguments& arguments =
-        job.inputs.gather(form.mesh, form.integrals[job.integral].kernel, executor_->memory());
-    arguments.tensor = tensor;
-    total += job.launch->run(arguments, std::exchange(overwrite, false));
-  }
+    const CompiledIntegral& integral = form.integrals[job.integral];
+    kernel::Arguments& arguments = job.placement.gather(form.mesh, integral, job.inputs, where);
+    if (values) arguments.tensor = view_of(job.placement.seen(shape), where, searching);
+    arguments.tensor.values = entries;
+    totals[integral.imaginary ? 1 : 0] += job.launch->run(arguments, std::exchange(overwrite, false));
+  };
+  const auto foreign = std::ranges::find(jobs_, Layer::foreign_rim, &Job::layer);
+  std::for_each(jobs_.begin(), foreign, run_job);
   ghosts.finish();
-  return total;
+  if (!values || !ranks_.distributed()) return {totals[0], totals[1]};
+  const DofMap& dofmap = form.spaces[0].dofmap();
+  if (dofmap.global_blocks.empty() || shape.test != &dofmap) return {};
+
+  GlobalRows rows(dofmap, shape.sparsity, *values);
+  values->modify(where);
+  std::for_each(foreign, jobs_.end(), run_job);
+  rows.finish(*values);
+  return {};
 }
 
-double Assembler::sum(const CompiledForm& form) {
+std::complex<double> Assembler::sum(const CompiledForm& form) {
   const Activity timed("assemble scalar");
   prepare(form, {});
-  return ranks_.sum(run(form, {}, false));
+  const std::complex<double> own = run(form, {}, nullptr, false);
+  return {ranks_.sum(own.real()), form.has_imaginary_part() ? ranks_.sum(own.imag()) : 0};
 }
 
 void Assembler::fill(const CompiledForm& form, Array<double>& values, const TensorShape& shape) {
   const Activity timed(shape.sparsity ? "assemble matrix" : "assemble vector");
   prepare(form, shape);
-  const Memory where = executor_->memory();
-  const bool overwrite = !jobs_.empty() && jobs_[0].launch->can_overwrite();
-  if (!overwrite) values.zero(where);
-  const bool searching =
-      shape.sparsity && strategy_ != Strategy::patch &&
-      (strategy_ == Strategy::search || shape.sparsity->longest_row > longest_row_in_table);
-  kernel::Tensor tensor = view_of(shape, where, searching);
-  tensor.values = values.overwrite(where).data();
-  run(form, tensor, overwrite);
+  const bool overwrite =
+      !jobs_.empty() && jobs_[0].layer != Layer::foreign_rim && jobs_[0].launch->can_overwrite();
+  if (!overwrite) values.zero(executor_->memory());
+  run(form, shape, &values, overwrite);
 }
 
 }  // namespace weakform

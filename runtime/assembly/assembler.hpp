@@ -1,8 +1,7 @@
 #pragma once
 
 #include <weakform/runtime/assembly/assemble.hpp>
-#include <weakform/runtime/assembly/inputs.hpp>
-#include <weakform/runtime/assembly/launch.hpp>
+#include <weakform/runtime/assembly/placement.hpp>
 
 namespace weakform {
 
@@ -18,7 +17,7 @@ class Assembler {
   /// Checks the tags and the options, and sets the kernels compiling.
   Assembler(const CompiledForm& form, const AssemblyOptions& options);
 
-  double sum(const CompiledForm& form);
+  std::complex<double> sum(const CompiledForm& form);
   /// Overwrites `values`, and leaves it to the caller to publish them.
   void fill(const CompiledForm& form, Array<double>& values, const TensorShape& shape);
 
@@ -32,7 +31,7 @@ class Assembler {
   struct Job {
     std::size_t integral;
     Layer layer;
-    std::shared_ptr<const Region> region;
+    Placement placement;
     std::unique_ptr<Launch> launch = {};
     Inputs inputs = {};
   };
@@ -41,12 +40,17 @@ class Assembler {
     std::shared_ptr<KernelCode> code;
     std::vector<Tag> tags;
     std::vector<std::uint64_t> numberings;
+    std::shared_ptr<const Site> site;
+    std::uint64_t site_version;
   };
 
   [[nodiscard]] bool suits(const CompiledForm& form, const AssemblyOptions& options) const;
   void prepare(const CompiledForm& form, const TensorShape& shape);
   /// Runs the interior's jobs while the coefficients' ghosts are on their way, and then the rim's.
-  double run(const CompiledForm& form, const kernel::Tensor& tensor, bool overwrite);
+  std::complex<double> run(const CompiledForm& form, const TensorShape& shape, Array<double>* values,
+                           bool overwrite);
+  /// Collective. Refuses an integral whose functions do not meet where it is.
+  void require_meeting(const CompiledForm& form) const;
 
   Ranks ranks_;
   AssemblyOptions options_;

@@ -43,6 +43,10 @@ ElementTensors element_tensors(const CompiledForm& form, const AssemblyOptions& 
         "an integral over interior facets joins two cells, so it has no tensor for each cell. Assemble it "
         "apart.");
   }
+  if (std::ranges::any_of(form.integrals,
+                          [](const CompiledIntegral& integral) { return integral.site != nullptr; }))
+    throw FormError(
+        "an integral over points, or over several meshes, has no tensor for each cell. Assemble it apart.");
   Assembler& assembler = Assembler::of(form, options);
   Shape shape;
   std::vector<std::shared_ptr<const Restriction>> sides;

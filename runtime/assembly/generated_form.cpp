@@ -75,6 +75,10 @@ std::string describe_geometry(const Element& geometry) {
                 " dimensions");
 }
 
+const Mesh& ancestor_of(const Mesh& mesh, std::size_t generations) {
+  return generations > 0 && mesh.parent() ? ancestor_of(*mesh.parent(), generations - 1) : mesh;
+}
+
 }  // namespace
 
 GeneratedForm::GeneratedForm(Definition definition, Mesh mesh)
@@ -86,49 +90,82 @@ GeneratedForm::GeneratedForm(Definition definition, Mesh mesh)
 }
 
 GeneratedForm::GeneratedForm(Definition definition, const FunctionSpace& test, const FunctionSpace& trial)
-    : GeneratedForm(std::move(definition), test.mesh()) {
-  if (!definition_.elements.empty()) require_element("its test function", test, definition_.elements[0]);
-  if (definition_.elements.size() > 1) require_element("its trial function", trial, definition_.elements[1]);
+    : GeneratedForm(definition, ancestor_of(test.mesh(), definition.home.size())) {
+  if (!definition_.elements.empty())
+    require_element("its test function", test, definition_.elements[0], homes_of(0));
+  if (definition_.elements.size() > 1)
+    require_element("its trial function", trial, definition_.elements[1], homes_of(1));
 }
 
-void GeneratedForm::require_element(std::string_view what, const FunctionSpace& given,
-                                    const Element& element) const {
-  if (given.mesh() != mesh_)
-    throw FormError(definition_.name, " has ", what, " on another mesh than its own.");
+Homes GeneratedForm::homes_of(std::size_t argument) const {
+  return definition_.homes.empty() ? Homes() : definition_.homes[argument];
+}
+
+Mesh GeneratedForm::mesh(const SubmeshPath& path) const {
+  Mesh part = mesh_;
+  for (const auto& [taken, tags] : path) part = part.submesh(taken, tags);
+  return part;
+}
+
+void GeneratedForm::require_element(std::string_view what, const FunctionSpace& given, const Element& element,
+                                    const Homes& homes) const {
+  bool at_home = given.spans_meshes() == (homes.size() > 1) && (!homes.empty() || given.mesh() == mesh_);
+  for (int k = 0; at_home && k < std::ssize(homes); ++k)
+    at_home = (given.spans_meshes() ? given.sub(k) : given).mesh() == mesh(homes[k]);
+  if (!at_home) throw FormError(definition_.name, " has ", what, " on another mesh than its own.");
   if (given.element() == element) return;
   throw FormError(definition_.name, " was compiled with ", what, " in ", element.name(), ", but is given ",
                   given.element().name(), ".");
 }
 
 FunctionSpace GeneratedForm::space(std::size_t number) const {
-  if (number < definition_.elements.size()) return {mesh_, definition_.elements[number]};
-  throw FormError(definition_.name, " has no ", number == 0 ? "test" : "trial", " function.");
+  if (number >= definition_.elements.size())
+    throw FormError(definition_.name, " has no ", number == 0 ? "test" : "trial", " function.");
+  const Element& element = definition_.elements[number];
+  const Homes homes = homes_of(number);
+  if (homes.size() < 2) return {homes.empty() ? mesh_ : mesh(homes[0]), element};
+  std::vector<FunctionSpace> parts;
+  parts.reserve(homes.size());
+  for (int k = 0; k < std::ssize(homes); ++k) parts.emplace_back(mesh(homes[k]), element.part(k));
+  return FunctionSpace::mixed(parts);
 }
 
-Function GeneratedForm::given(std::string_view name, const CoefficientValue& value,
-                              const Element& element) const {
+Function GeneratedForm::given(std::string_view name, const CoefficientValue& value, const Element& element,
+                              const Homes& homes) const {
   if (!value)
     throw FormError(definition_.name, " needs its coefficient `", name, "`. Set that member to a Function.");
-  require_element(concat("`", name, "`"), value->space(), element);
+  require_element(concat("`", name, "`"), value->space(), element, homes);
   if (value->space().path().empty()) return *value;
   throw FormError("the coefficient `", name, "` of ", definition_.name,
                   " is a part of a function. Give it the part's collapse().");
 }
 
-Constant GeneratedForm::given(std::string_view name, const ConstantValue& value, const Shape& shape) const {
+Constant GeneratedForm::given(std::string_view name, const ConstantValue& value, const Shape& shape,
+                              bool complex) const {
   if (std::holds_alternative<std::monostate>(value)) {
     throw FormError(definition_.name, " needs its constant `", name,
                     "`. Set that member to a number or a Constant.");
   }
-  const auto* number = std::get_if<double>(&value);
-  const auto* numbers = std::get_if<std::vector<double>>(&value);
-  if (numbers && std::ssize(*numbers) == size_of(shape)) return {mesh_, *numbers, shape};
-  Constant constant = number    ? Constant(mesh_, *number)
-                      : numbers ? Constant(mesh_, *numbers)
-                                : std::get<Constant>(value);
-  if (constant.shape() == shape) return constant;
-  throw FormError("the constant `", name, "` of ", definition_.name, " has shape ", describe(shape),
-                  ", but is given one of shape ", describe(constant.shape()), ".");
+  const auto as_constant = [&]<class T>(const T& held) -> Constant {
+    if constexpr (std::is_same_v<T, Constant>) {
+      return held;
+    } else if constexpr (std::is_same_v<T, std::vector<double>>) {
+      return std::ssize(held) == size_of(shape) * (complex ? 2 : 1) ? Constant(mesh_, held, shape, complex)
+                                                                    : Constant(mesh_, held);
+    } else if constexpr (std::is_same_v<T, std::monostate>) {
+      internal_error("a constant without a value");
+    } else {
+      return complex ? Constant(mesh_, std::complex<double>(held)) : Constant(mesh_, held);
+    }
+  };
+  Constant constant = std::visit(as_constant, value);
+  if (constant.shape() != shape)
+    throw FormError("the constant `", name, "` of ", definition_.name, " has shape ", describe(shape),
+                    ", but is given one of shape ", describe(constant.shape()), ".");
+  if (constant.is_complex() != complex)
+    throw FormError("the constant `", name, "` of ", definition_.name, " is ", complex ? "complex" : "real",
+                    ", and its value is not.");
+  return constant;
 }
 
 std::shared_ptr<KernelCode> GeneratedForm::kernel(const std::string& name) const {
@@ -137,7 +174,9 @@ std::shared_ptr<KernelCode> GeneratedForm::kernel(const std::string& name) const
 }
 
 CompiledForm GeneratedForm::with(std::vector<CompiledIntegral> integrals) const {
-  CompiledForm form{mesh_, {}, std::move(integrals), definition_.symmetric};
+  CompiledForm form{mesh(definition_.home),     {},
+                    std::move(integrals),       definition_.symmetric,
+                    definition_.complex_linear, definition_.complex_symmetric};
   for (std::size_t number = 0; number < definition_.elements.size(); ++number)
     form.spaces.push_back(space(number));
   return form;

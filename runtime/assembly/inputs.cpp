@@ -10,14 +10,30 @@ std::vector<const Restriction*> operands_of(const Mesh& mesh, const BoundKernel&
 
 kernel::Arguments& Inputs::gather(const Mesh& mesh, const BoundKernel& bound, Memory where) {
   coefficients_.clear();
-  constants_.clear();
   for (std::size_t k = 0; k < bound.coefficients.size(); ++k)
     coefficients_.push_back(
         {bound.coefficients[k].values().read(where).data(), bound.restriction(k).view(where)});
+  return with_constants(bound, {mesh.points().read(where).data(), mesh.nodes().view(where)}, where);
+}
+
+kernel::Arguments& Inputs::gather(const Mesh& mesh, const BoundKernel& bound,
+                                  std::span<const std::shared_ptr<const Restriction>> tables,
+                                  const Array<double>& last, Memory where) {
+  coefficients_.clear();
+  for (std::size_t k = 0; k + 1 < tables.size(); ++k)
+    coefficients_.push_back(
+        {(k < bound.coefficients.size() ? bound.coefficients[k].values() : last).read(where).data(),
+         tables[k + 1]->view(where)});
+  return with_constants(bound, {mesh.points().read(where).data(), tables[0]->view(where)}, where);
+}
+
+kernel::Arguments& Inputs::with_constants(const BoundKernel& bound, const kernel::Operand& coordinates,
+                                          Memory where) {
+  constants_.clear();
   for (const Constant& constant : bound.constants)
     constants_.insert(constants_.end(), constant.values().begin(), constant.values().end());
   arguments_ = {};
-  arguments_.coordinates = {mesh.points().read(where).data(), mesh.nodes().view(where)};
+  arguments_.coordinates = coordinates;
   return publish(where);
 }
 

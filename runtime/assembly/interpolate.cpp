@@ -2,8 +2,11 @@
 
 #include <numeric>
 
+#include <weakform/core/error.hpp>
+#include <weakform/runtime/assembly/field_tables.hpp>
 #include <weakform/runtime/assembly/inputs.hpp>
 #include <weakform/runtime/assembly/launch.hpp>
+#include <weakform/runtime/mesh/lineage.hpp>
 #include <weakform/runtime/space/ghosts.hpp>
 
 namespace weakform {
@@ -56,6 +59,59 @@ void interpolate(const Mesh& mesh, const BoundKernel& bound, const Interpolation
   run_interpolation(loop, mesh, bound, items, plan, result);
   if (aliased) out.copy(result);
   out.publish();
+}
+
+std::vector<bool> read_across_meshes(const Mesh& mesh, std::span<const FieldUses> uses, BoundKernel& bound) {
+  std::vector<Mesh> sources;
+  for (std::size_t k = 0; k < uses.size(); ++k)
+    for (const FieldUse& use : uses[k])
+      sources.push_back(bound.coefficients[k].space().field(use.field).mesh());
+  const Mesh& common = std::ranges::count(sources, mesh) == std::ssize(sources) ? mesh : mesh.root();
+  std::vector<CellsIn> in_sources;
+  std::ranges::transform(sources, std::back_inserter(in_sources),
+                         [&](const Mesh& source) { return CellsIn(source, common); });
+  const CellsIn in_mesh(mesh, common);
+  const Unset<Index> shared = indices_where(common.num_cells(), [&](Index cell) {
+    return in_mesh(cell) >= 0 &&
+           std::ranges::all_of(in_sources, [&](const CellsIn& source) { return source(cell) >= 0; });
+  });
+  std::vector<bool> defined(mesh.num_cells());
+  std::vector<Index> rows(mesh.num_cells());
+  for (Index row = 0; const Index cell : shared) {
+    defined[in_mesh(cell)] = true;
+    rows[in_mesh(cell)] = row++;
+  }
+  const ItemList cells{std::ssize(shared), 1, Array<Index>(std::span(shared))};
+  for (std::size_t k = 0; k < uses.size(); ++k)
+    bound.restrictions.push_back(
+        table_of_fields({common, cells}, bound.coefficients[k].space(), uses[k]).through(rows));
+  return defined;
+}
+
+InterpolationPlan within(const InterpolationPlan& plan, const std::vector<bool>& cells, Index owned,
+                         const Ranks& ranks) {
+  const auto all = plan.cells.read();
+  const std::size_t width = all.empty() ? 0 : plan.targets.size() / all.size();
+  std::vector<std::size_t> kept;
+  bool lacks_cell = false;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (cells[all[i]]) kept.push_back(i);
+    lacks_cell |= !cells[all[i]] && std::ranges::any_of(plan.targets.read().subspan(i * width, width),
+                                                        [&](Index dof) { return dof >= 0 && dof < owned; });
+  }
+  if (ranks.any(lacks_cell))
+    throw FormError(
+        "the expression reads a function of a submesh, which does not cover all the cells that are "
+        "interpolated on. Name a tag with cells=, or interpolate on that submesh.");
+  if (kept.size() == all.size()) return plan;
+  const auto select = [&]<class T>(const Array<T>& rows, std::size_t length) {
+    std::vector<T> some;
+    for (const std::size_t i : rows.empty() ? std::vector<std::size_t>() : kept)
+      std::ranges::copy(rows.read().subspan(i * length, length), std::back_inserter(some));
+    return Array<T>(some);
+  };
+  return {select(plan.cells, 1), select(plan.targets, width), select(plan.signs, width), false,
+          plan.sides ? std::optional(select(*plan.sides, 1)) : std::nullopt};
 }
 
 void interpolate_at_nodes(const FunctionSpace& space, BoundKernel bound, Array<double>& out,

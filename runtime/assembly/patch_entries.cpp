@@ -9,6 +9,24 @@ namespace weakform {
 using kernel::Local;
 using kernel::Summing;
 
+/// That of a real element has every column, and reading it for each patch would take quadratic time.
+constexpr std::size_t longest_plain_row = 2048;
+
+void PatchTables::mark_reached(std::span<const Index> own, std::vector<Index>& reached) {
+  std::ranges::sort(reached);
+  reached.erase(std::unique(reached.begin(), reached.end()), reached.end());
+  std::vector<Index>& places = rows_.back().places;
+  // The first stands for the columns that the row lacks.
+  places = {0};
+  for (const Index column : reached) {
+    const auto found = std::ranges::lower_bound(own, column);
+    if (found == own.end() || *found != column) continue;
+    const auto place = static_cast<Index>((found - own.begin()) / columns_joined_);
+    if (place > 0) places.push_back(place);
+    marks_[column] = kernel_.summing == Summing::direct ? place : static_cast<int>(places.size()) - 1;
+  }
+}
+
 void PatchTables::find_nodes() {
   const int R = tensor_.test->block_size, C = tensor_.trial->block_size;
   row_node_of_.assign(test_->per_item(), kernel_.summing == Summing::direct ? 0 : -1);
@@ -69,13 +87,23 @@ void PatchTables::find_entries() {
     const std::size_t step = columns_joined_;
     // A column that the row lacks gets its first place, to which only zeros are ever added.
     int length = 0;
-    for (std::size_t k = 0; k < own.size(); k += step) marks_[own[k]] = length++;
+    std::vector<Index> reached_columns;
+    const bool is_long = own.size() > longest_plain_row && owners_[row] != number_;
+    if (is_long) {
+      for (const Visit visit : to_row)
+        std::copy_n(&other_blocks_.global[visit.columns], width, std::back_inserter(reached_columns));
+      mark_reached(own, reached_columns);
+      length = static_cast<int>(rows_.back().places.size());
+    } else {
+      for (std::size_t k = 0; k < own.size(); k += step) marks_[own[k]] = length++;
+    }
     for (const Visit visit : to_row) {
       const Index* const columns = &other_blocks_.global[visit.columns];
       int* const entries = &entries_[visit.entries];
       for (int j = 0; j < width; ++j) entries[j] = count + marks_[columns[j]];
     }
-    for (std::size_t k = 0; k < own.size(); k += step) marks_[own[k]] = 0;
+    for (const Index column : reached_columns) marks_[column] = 0;
+    for (std::size_t k = 0; !is_long && k < own.size(); k += step) marks_[own[k]] = 0;
     // Without slots, the place in the row is all that is wanted.
     if (kernel_.summing != Summing::direct) count += length;
   }
@@ -194,7 +222,7 @@ void PatchTables::list_rows() {
     const Offset position = Offset{starts_[row.number]} * tensor_.block_values(),
                  values = Offset{length} * C * down;
     const bool fresh = row.owner == number_;
-    add_lines(position, position + values);
+    if (row.places.empty()) add_lines(position, position + values);
     if (fresh)
       has_sources ? add_fresh(position, entries, across, down == 1) : add_fresh(position, values, 1, true);
     if (!row.has_terms || !has_slots) {
@@ -202,12 +230,13 @@ void PatchTables::list_rows() {
       continue;
     }
     for (std::size_t layer = 0; layer < uses_.size() && !uses_[layer].empty(); ++layer)
-      for (Index k = 0; k < entries; ++k) {
+      for (Index k = 0; k < (row.places.empty() ? entries : std::ssize(row.places)); ++k) {
         const SlotUse use = uses_[layer][row.first_entry + k];
         if (layer == 0 && fresh && has_sources) {
           sources_.push_back(flagged ? 2 * use.slot + use.list : use.slot);
         } else if (use.slot > 0) {
-          add_addition(row.owner, use, position + Offset{k} * across, length * C);
+          add_addition(row.owner, use, position + Offset{row.places.empty() ? k : row.places[k]} * across,
+                       length * C);
         }
       }
   }

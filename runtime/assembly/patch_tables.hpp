@@ -20,6 +20,8 @@ class PatchTables {
     Index owner, number;
     bool has_terms;
     int first_entry;
+    /// In a row that is far longer than what the patch adds to it, only these places are entries.
+    std::vector<Index> places = {};
   };
   /// A slot, or zero for none, and which list of additions says how to read it.
   struct SlotUse {
@@ -51,6 +53,8 @@ class PatchTables {
   // patch_entries.cpp
   void find_nodes();
   void find_entries();
+  /// Sets the last row's `places`, and the marks of their columns.
+  void mark_reached(std::span<const Index> own, std::vector<Index>& reached);
   void list_matrix_slots(int part);
   void sort_for_pulling(Draft& draft);
   void list_rows();

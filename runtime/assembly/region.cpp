@@ -5,6 +5,7 @@
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/comm/ranks.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
+#include <weakform/runtime/mesh/lineage.hpp>
 
 namespace weakform {
 namespace {
@@ -14,13 +15,18 @@ constexpr std::uint8_t no_symmetry = 255;
 /// Which of the reference cell's facet symmetries takes the first cell's view of a facet to the second's.
 std::uint8_t symmetry_of(const Facet& facet, const Mesh& mesh, std::span<const Index> nodes) {
   const ReferenceCell& reference = reference_cell(mesh.cell());
-  const auto vertex = [&](const CellFacet& side, int k) {
-    return nodes[static_cast<Offset>(side.cell) * mesh.nodes_per_cell() + reference.facets()[side.local][k]];
+  const std::size_t count = reference.facets()[0].size();
+  const auto vertices_of = [&](const CellFacet& side) {
+    std::array<Index, 4> vertices{};
+    std::ranges::transform(reference.facets()[side.local], vertices.begin(),
+                           [&](int k) { return nodes[Offset{side.cell} * mesh.nodes_per_cell() + k]; });
+    return vertices;
   };
+  const auto first = vertices_of(facet.first), second = vertices_of(facet.second);
+  const std::array<int, 4> places =
+      match_vertices(mesh, std::span(second).first(count), mesh, std::span(first).first(count));
   for (std::uint8_t s = 0; const std::vector<int>& symmetry : reference.facet_symmetries) {
-    int k = 0;
-    while (k < std::ssize(symmetry) && vertex(facet.first, k) == vertex(facet.second, symmetry[k])) ++k;
-    if (k == std::ssize(symmetry)) return s;
+    if (std::ranges::equal(symmetry, std::span(places).first(count))) return s;
     ++s;
   }
   return no_symmetry;
@@ -30,7 +36,8 @@ bool lies_in(Layer layer, const Facet& facet, const CellLayers& layers) {
   const Index first = facet.first.cell, second = facet.exterior() ? first : facet.second.cell;
   if (std::max(first, second) < layers.interior) return layer == Layer::interior;
   if (layer == Layer::own_rim) return first < layers.owned;
-  return layer == Layer::rim && std::min(first, second) < layers.assembled;
+  return (layer == Layer::rim || (layer == Layer::foreign_rim && first >= layers.owned)) &&
+         std::min(first, second) < layers.assembled;
 }
 
 /// Collective. A tag that has facets, but none of the kind that a measure covers, would give a silent zero.
@@ -85,10 +92,8 @@ ItemList facets_of(const Mesh& mesh, bool interior, std::span<const Tag> tags, L
 }
 
 ItemList cells_of(const Mesh& mesh, std::span<const Tag> tags, Layer layer) {
-  const auto [interior, owned, assembled] = mesh.layers();
-  if (tags.empty() && layer == Layer::interior) return {interior};
-  const Index begin = layer == Layer::interior ? 0 : interior;
-  const Index end = layer == Layer::interior ? interior : layer == Layer::own_rim ? owned : assembled;
+  const auto [begin, end] = cells_in(layer, mesh.layers());
+  if (tags.empty() && layer == Layer::interior) return {end};
   std::vector<Index> cells = tags.empty() ? std::vector<Index>(end - begin) : mesh.tagged_cells(tags);
   if (tags.empty()) std::iota(cells.begin(), cells.end(), begin);
   std::erase_if(cells, [&](Index cell) { return cell < begin || cell >= end; });
@@ -96,6 +101,12 @@ ItemList cells_of(const Mesh& mesh, std::span<const Tag> tags, Layer layer) {
 }
 
 }  // namespace
+
+std::array<Index, 2> cells_in(Layer layer, const CellLayers& layers) {
+  if (layer == Layer::interior) return {0, layers.interior};
+  return {layer == Layer::foreign_rim ? layers.owned : layers.interior,
+          layer == Layer::own_rim ? layers.owned : layers.assembled};
+}
 
 kernel::Items ItemList::view(Memory where) const {
   kernel::Items items{};

@@ -33,10 +33,14 @@ struct Region {
 
 /// Which of the cells or facets that a process holds. On one process, all are interior.
 enum class Layer : std::uint8_t {
-  interior,  ///< those that read no ghost
-  own_rim,   ///< the others that count in its share of a functional
-  rim        ///< the others that may add to its rows
+  interior,    ///< those that read no ghost
+  own_rim,     ///< the others that count in its share of a functional
+  rim,         ///< the others that may add to its rows
+  foreign_rim  ///< those of the rim that are not its own
 };
+
+/// Where a layer's cells begin and end.
+std::array<Index, 2> cells_in(Layer layer, const CellLayers& layers);
 
 /// Made once, and the interior collectively. A tag that the mesh lacks, or whose facets are all of the other
 /// kind, is a MeshError.

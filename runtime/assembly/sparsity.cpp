@@ -5,7 +5,8 @@
 #include <utility>
 
 #include <weakform/core/activity.hpp>
-#include <weakform/runtime/assembly/region.hpp>
+#include <weakform/core/error.hpp>
+#include <weakform/runtime/assembly/placement.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
 
 namespace weakform {
@@ -133,19 +134,55 @@ class RowFinder {
   ColumnSet found_;
 };
 
-Sparsity build(const Mesh& mesh, const Restriction& test, const Restriction& trial,
-               const Coupling& coupling) {
-  const Activity timed("find sparsity");
+/// What one integral adds to in one layer.
+struct Contribution {
+  Placement placement;
+  TensorShape tensor;
+  Coupling coupling;
+};
 
-  // Ghost rows take what the cells on the rim add to them, so that no kernel has to ask. Nothing reads them.
-  const Index num_rows = test.count.local();
-  const Index num_cells = coupling.crosses_facets() ? mesh.num_cells() : mesh.layers().assembled;
-  checked_index(static_cast<Offset>(num_cells) * test.width, "pairs of a cell and one of its nodes");
-  const Groups cells_of = group_items(num_cells, test.width, num_rows, ItemBlocks({num_cells}, test));
-  const RowFinder finder(mesh, test, trial, coupling, cells_of);
+/// The same for any items, and not only for a mesh's cells.
+class ItemRowFinder {
+ public:
+  ItemRowFinder(std::span<const Contribution> parts, const TensorShape& whole)
+      : parts_(parts), square_(whole.test == whole.trial), found_(whole.trial->count.local()) {
+    for (const auto& [placement, tensor, coupling] : parts)
+      visits_->push_back(visits_of_rows(placement.region()->items, *tensor.test));
+  }
 
-  Sparsity sparsity{trial.count.local(), Array<Index>(num_rows + std::size_t{1}), Array<Index>(), 0,
-                    coupling};
+  void operator()(Index row, std::vector<Index>& columns, Index /*before*/) {
+    found_.insert([&](auto add) {
+      for (std::size_t p = 0; p < parts_.size(); ++p) {
+        const auto& [placement, tensor, coupling] = parts_[p];
+        const std::span<const Index> visits = (*visits_)[p][row];
+        if (visits.empty()) continue;
+        const ItemBlocks columns_of(placement.region()->items, *tensor.trial);
+        const int per_item = placement.region()->items.cells_per_item * tensor.test->width;
+        for (const Index visit : visits) {
+          const std::vector<int>& blocks =
+              coupling.within[coupling.field_of_block[visit % tensor.test->width]];
+          columns_of.each(visit / per_item, blocks, add);
+          if (!square_ && blocks.empty()) add(columns_of(visit / per_item, 0));
+        }
+      }
+      if (square_) add(row);
+    });
+    found_.move_to(columns);
+  }
+
+ private:
+  std::span<const Contribution> parts_;
+  std::shared_ptr<std::vector<Groups>> visits_ = std::make_shared<std::vector<Groups>>();
+  bool square_;
+  ColumnSet found_;
+};
+
+/// Ghost rows take what the cells on the rim add to them, so that no kernel has to ask. Nothing reads them.
+/// The `full` rows have every column.
+template <class Finder>
+Sparsity from_rows(Index num_rows, Index num_columns, const Finder& finder, const Coupling& coupling,
+                   std::span<const Index> full) {
+  Sparsity sparsity{num_columns, Array<Index>(num_rows + std::size_t{1}), Array<Index>(), 0, coupling};
   const auto starts = sparsity.row_starts.overwrite();
   const Index num_chunks = (num_rows + rows_per_chunk - 1) / rows_per_chunk;
   const auto end_of = [&](Index chunk) {
@@ -155,14 +192,17 @@ Sparsity build(const Mesh& mesh, const Restriction& test, const Restriction& tri
   Index longest = 0;
 #pragma omp parallel reduction(max : longest) if (num_rows > worth_threads)
   {
-    RowFinder add_columns = finder;
+    Finder add_columns = finder;
     std::vector<Index> found;
 #pragma omp for schedule(dynamic)
     for (Index chunk = 0; chunk < num_chunks; ++chunk) {
       found.clear();
       for (Index row = chunk * rows_per_chunk, length = 0; row < end_of(chunk); ++row) {
         const auto first = static_cast<Index>(found.size());
-        add_columns(row, found, length);
+        if (std::ranges::count(full, row) > 0)
+          std::ranges::copy(std::views::iota(0, num_columns), std::back_inserter(found));
+        else
+          add_columns(row, found, std::ranges::count(full, row - 1) > 0 ? 0 : length);
         starts[row + 1] = static_cast<Index>(found.size());
         length = starts[row + 1] - first;
         longest = std::max(longest, length);
@@ -186,37 +226,168 @@ Sparsity build(const Mesh& mesh, const Restriction& test, const Restriction& tri
   return sparsity;
 }
 
-}  // namespace
+std::shared_ptr<const Sparsity> over_cells(const Mesh& mesh, const Restriction& test,
+                                           const Restriction& trial, const Coupling& coupling,
+                                           std::span<const Index> full) {
+  const auto build = [&] {
+    const Activity timed("find sparsity");
+    const Index num_cells = coupling.crosses_facets() ? mesh.num_cells() : mesh.layers().assembled;
+    checked_index(static_cast<Offset>(num_cells) * test.width, "pairs of a cell and one of its nodes");
+    const Groups cells_of =
+        group_items(num_cells, test.width, test.count.local(), ItemBlocks({num_cells}, test));
+    return from_rows(test.count.local(), trial.count.local(),
+                     RowFinder(mesh, test, trial, coupling, cells_of), coupling, full);
+  };
+  return test.numbering.derived<Sparsity>(coupling, build, {{trial.numbering}, 0});
+}
 
-std::shared_ptr<const Sparsity> sparsity_of(const Mesh& mesh, const Restriction& test,
-                                            const Restriction& trial, const Coupling& coupling) {
-  return test.numbering.derived<Sparsity>(coupling, [&] { return build(mesh, test, trial, coupling); },
-                                          {{trial.numbering}, 0});
+/// How many blocks each of the fields has that a kernel uses.
+std::vector<int> blocks_of_fields(const Element& element, const FieldUses* uses = nullptr) {
+  std::vector<int> counts;
+  for (int f = 0; const Field& field : element.fields())
+    if (const int number = f++; !uses || std::ranges::count(*uses, number, &FieldUse::field) > 0)
+      counts.push_back(field.num_dofs() / element.block_size());
+  return counts;
+}
+
+/// `joined(f, g)` says whether two fields meet within a cell, and whether across a facet.
+template <class Joined>
+Coupling coupling_from(std::span<const int> test_blocks, std::span<const int> trial_blocks, Joined joined) {
+  Coupling coupling{{},
+                    std::vector<std::vector<int>>(test_blocks.size()),
+                    std::vector<std::vector<int>>(test_blocks.size())};
+  for (int f = 0; f < std::ssize(test_blocks); ++f) {
+    coupling.field_of_block.resize(coupling.field_of_block.size() + test_blocks[f], f);
+    for (int g = 0, first = 0; g < std::ssize(trial_blocks); first += trial_blocks[g++]) {
+      const auto [within, across] = joined(f, g);
+      const auto blocks = std::views::iota(first, first + trial_blocks[g]);
+      if (within) std::ranges::copy(blocks, std::back_inserter(coupling.within[f]));
+      if (across) std::ranges::copy(blocks, std::back_inserter(coupling.across[f]));
+    }
+  }
+  return coupling;
+}
+
+bool joins(const CompiledIntegral& integral, int f, int g) {
+  return !integral.fields || std::ranges::count(*integral.fields, std::array{f, g}) > 0;
+}
+
+bool joins_two_cells(const CompiledIntegral& integral) {
+  if (integral.entity != Entity::interior_facet || !integral.site)
+    return integral.entity == Entity::interior_facet;
+  const auto& arguments = integral.site->arguments;
+  const auto uses = [&](bool FieldUse::* side) {
+    return std::ranges::any_of(arguments | std::views::join, side);
+  };
+  return uses(&FieldUse::first) && uses(&FieldUse::second);
+}
+
+/// Whether it joins only dofs of one cell of its own mesh, or of two neighbours.
+bool stays_on_its_mesh(const CompiledForm& a) {
+  return std::ranges::all_of(
+             a.spaces,
+             [&](const FunctionSpace& space) { return !space.spans_meshes() && space.mesh() == a.mesh; }) &&
+         std::ranges::all_of(a.integrals, [&](const CompiledIntegral& integral) {
+           return !integral.site || integral.site->cells == a.mesh;
+         });
 }
 
 Coupling coupling_of(const CompiledForm& a) {
   const Element &test = a.spaces[0].element(), &trial = a.spaces[1].element();
-  const auto blocks_of = [](const Element& element, int number) {
-    const Field& field = element.fields()[number];
-    return std::views::iota(field.first_dof / element.block_size(),
-                            (field.first_dof + field.num_dofs()) / element.block_size());
+  return coupling_from(blocks_of_fields(test), blocks_of_fields(trial), [&](int f, int g) {
+    std::pair meet(!test.is_mixed() && !trial.is_mixed(), false);
+    for (const CompiledIntegral& integral : a.integrals)
+      if (joins(integral, f, g) && (!integral.site || integral.kernel.code))
+        meet = {true, meet.second || joins_two_cells(integral)};
+    return meet;
+  });
+}
+
+/// All that an integral joins is listed as `within` an item, for both its sides.
+Coupling coupling_in_items(const CompiledForm& a, const CompiledIntegral& integral, int trial_width) {
+  const auto blocks = [&](int k) {
+    return blocks_of_fields(a.spaces[k].element(), integral.site ? &integral.site->arguments[k] : nullptr);
   };
-  const auto fields = static_cast<int>(test.fields().size());
-  Coupling coupling{{}, std::vector<std::vector<int>>(fields), std::vector<std::vector<int>>(fields)};
-  for (int f = 0; f < fields; ++f) {
-    coupling.field_of_block.resize(coupling.field_of_block.size() + blocks_of(test, f).size(), f);
-    for (int g = 0; g < std::ssize(trial.fields()); ++g) {
-      bool within = !test.is_mixed() && !trial.is_mixed(), across = false;
-      for (const CompiledIntegral& integral : a.integrals) {
-        if (integral.fields && std::ranges::count(*integral.fields, std::array{f, g}) == 0) continue;
-        within = true;
-        across |= integral.entity == Entity::interior_facet;
-      }
-      if (within) std::ranges::copy(blocks_of(trial, g), std::back_inserter(coupling.within[f]));
-      if (across) std::ranges::copy(blocks_of(trial, g), std::back_inserter(coupling.across[f]));
-    }
-  }
+  Coupling coupling = coupling_from(blocks(0), blocks(1),
+                                    [&](int f, int g) { return std::pair(joins(integral, f, g), false); });
+  for (std::vector<int>& columns : coupling.within)
+    for (std::size_t k = 0, count = integral.entity == Entity::interior_facet ? columns.size() : 0; k < count;
+         ++k)
+      columns.push_back(columns[k] + trial_width);
   return coupling;
+}
+
+std::shared_ptr<const Sparsity> over_items(const CompiledForm& a, std::span<const Index> full) {
+  const TensorShape whole{&a.spaces[0].dofmap(), &a.spaces[1].dofmap()};
+  std::vector<Contribution> parts;
+  std::vector<Coupling> key;
+  AlsoFrom also{{whole.trial->numbering}, 0};
+  for (const Layer layer : layers_of(a))
+    for (const CompiledIntegral& integral : a.integrals) {
+      const Placement placement(a, integral, layer);
+      if (!integral.kernel.code || placement.empty()) continue;
+      const TensorShape tensor = placement.seen(whole);
+      parts.push_back(
+          {placement, tensor, key.emplace_back(coupling_in_items(a, integral, tensor.trial->width))});
+      also.others.insert(also.others.end(),
+                         {placement.region()->source, tensor.test->numbering, tensor.trial->numbering});
+    }
+  const auto build = [&] {
+    const Activity timed("find sparsity");
+    return from_rows(whole.test->count.local(), whole.trial->count.local(), ItemRowFinder(parts, whole), {},
+                     full);
+  };
+  return whole.test->numbering.derived<Sparsity>(key, build, also);
+}
+
+bool includes(const Sparsity& stored, const Sparsity& needed) {
+  const auto row_of = [](const Sparsity& sparsity) {
+    return [starts = sparsity.row_starts.read(), columns = sparsity.columns.read()](Offset row) {
+      return columns.subspan(starts[row], starts[row + 1] - starts[row]);
+    };
+  };
+  return &stored == &needed ||
+         first_where(needed.num_rows(), [have = row_of(stored), need = row_of(needed)](Offset row) {
+           return !std::ranges::includes(have(row), need(row));
+         }) == needed.num_rows();
+}
+
+}  // namespace
+
+std::shared_ptr<const Sparsity> sparsity_of(const Mesh& mesh, const Restriction& test,
+                                            const Restriction& trial, const Coupling& coupling) {
+  return over_cells(mesh, test, trial, coupling, {});
+}
+
+std::shared_ptr<const Sparsity> sparsity_of(const CompiledForm& a) {
+  const DofMap &test = a.spaces[0].dofmap(), &trial = a.spaces[1].dofmap();
+  // The rank that owns a real element's row gets its entries from all the others.
+  std::vector<Index> full;
+  if (a.mesh.ranks().distributed() && !test.global_blocks.empty()) {
+    if (a.spaces[0] != a.spaces[1])
+      throw FormError(
+          "under MPI, a matrix with a Real element in its test space needs the same trial space. Put both in "
+          "one mixed space, or assemble the row as a vector.");
+    std::ranges::copy_if(test.global_blocks, std::back_inserter(full),
+                         [&](Index row) { return row < test.count.owned; });
+  }
+  return stays_on_its_mesh(a) ? over_cells(a.mesh, test, trial, coupling_of(a), full) : over_items(a, full);
+}
+
+void require_room(const CompiledForm& a, const Sparsity& stored) {
+  constexpr std::string_view no_room =
+      ", and the matrix to assemble into has no room for its entries. Assemble into a new one.";
+  if (!stays_on_its_mesh(a) || stored.coupling.within.empty()) {
+    if (a.mesh.ranks().any(!includes(stored, *sparsity_of(a))))
+      throw FormError("the form joins dofs that the matrix's own form did not", no_room);
+    return;
+  }
+  const Coupling needed = coupling_of(a);
+  if (!stored.coupling.includes(needed))
+    throw FormError(needed.crosses_facets() && !stored.coupling.crosses_facets()
+                        ? "the form has an integral over interior facets"
+                        : "the form joins fields that the matrix's own form did not",
+                    no_room);
 }
 
 }  // namespace weakform

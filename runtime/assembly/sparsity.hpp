@@ -9,7 +9,10 @@ namespace weakform {
 std::shared_ptr<const Sparsity> sparsity_of(const Mesh& mesh, const Restriction& test,
                                             const Restriction& trial, const Coupling& coupling);
 
-/// What a bilinear form's integrals join.
-Coupling coupling_of(const CompiledForm& a);
+/// That which a bilinear form needs. Collective, if the form involves several meshes.
+std::shared_ptr<const Sparsity> sparsity_of(const CompiledForm& a);
+
+/// Refuses a pattern that lacks some of a form's entries.
+void require_room(const CompiledForm& a, const Sparsity& stored);
 
 }  // namespace weakform

@@ -49,25 +49,34 @@ StoredProduct<T>::StoredProduct(CompiledForm a, Backend backend) : form_(std::mo
   compile_once(ranks, applying, backend, strategy_);
   if (!codes.empty()) executor_ = executor_of(applying[0]->loop(backend, strategy_));
 
-  for (const Layer layer : {Layer::interior, Layer::rim}) {
-    if (layer == Layer::rim && !ranks.distributed()) continue;
+  for (const Layer layer : layers_of(form_)) {
+    if (layer == Layer::foreign_rim)
+      throw BackendError("under MPI, a form with a Real element cannot store its factors.");
     for (const auto& [k, code] : codes) {
-      auto region = region_of(form_.mesh, form_.integrals[k].entity, form_.integrals[k].tags, layer);
-      if (region->items.count > 0) jobs_.push_back(prepare(k, code, std::move(region)));
+      Placement placement(form_, form_.integrals[k], layer);
+      if (!placement.empty()) jobs_.push_back(prepare(k, code, std::move(placement)));
     }
   }
 }
 
 template <class T>
-auto StoredProduct<T>::prepare(std::size_t integral, const StoredCode& code,
-                               std::shared_ptr<const Region> region) const -> Job {
+TensorShape StoredProduct<T>::seen_by(const Job& job) const {
+  return job.placement.seen({&form_.spaces[0].dofmap(), &form_.spaces[1].dofmap()});
+}
+
+template <class T>
+auto StoredProduct<T>::prepare(std::size_t integral, const StoredCode& code, Placement placement) const
+    -> Job {
   const Loop loop = code.apply->loop(backend_, strategy_);
   const auto* const on_host = std::get_if<kernel::HostLoop>(&loop);
-  Job job{integral, on_host ? std::move(region) : with_places(*region)};
-  job.apply = prepare_launch(loop, {.operands = {&form_.mesh.nodes(), &form_.spaces[1].dofmap()},
-                                    .region = job.region.get(),
-                                    .tensor = {&form_.spaces[0].dofmap()},
-                                    .strategy = strategy_});
+  Job job{integral, std::move(placement)};
+  if (!on_host) job.region = with_places(*job.region);
+  job.apply = prepare_launch(
+      loop,
+      {.operands = {job.placement.operands(form_.mesh, form_.integrals[integral])[0], seen_by(job).trial},
+       .region = job.region.get(),
+       .tensor = {seen_by(job).test},
+       .strategy = strategy_});
   if (on_host) job.tile = on_host->patches->lanes;
 
   const auto order = std::make_shared<Plan>(Plan{on_host ? job.apply->items() : job.region->items});
@@ -87,7 +96,8 @@ void StoredProduct<T>::update(double scale) {
   ghosts.finish();
   Inputs inputs;
   for (Job& job : jobs_) {
-    kernel::Arguments& arguments = inputs.gather(form_.mesh, form_.integrals[job.integral].kernel, where);
+    kernel::Arguments& arguments =
+        job.placement.gather(form_.mesh, form_.integrals[job.integral], inputs, where);
     arguments.storing = {scale, job.tile, std::is_same_v<T, float>};
     arguments.tensor.values = job.factors.overwrite(where).data();
     job.store->run(arguments, false);
@@ -99,13 +109,13 @@ void StoredProduct<T>::multiply(const Array<T>& x, Array<T>& y) {
   const Memory where = executor_.memory();
   bool overwrite = !jobs_.empty() && jobs_[0].apply->can_overwrite();
   if (!overwrite) y.zero(where);
-  kernel::Tensor tensor = view_of({&form_.spaces[0].dofmap()}, where, false);
-  tensor.values = y.overwrite(where).data();
-  const kernel::Operand operand{x.read(where).data(), form_.spaces[1].dofmap().view(where)};
+  T* const product = y.overwrite(where).data();
   for (Job& job : jobs_) {
-    kernel::Arguments& arguments = job.inputs.gather(operand, where);
+    const TensorShape seen = seen_by(job);
+    kernel::Arguments& arguments = job.inputs.gather({x.read(where).data(), seen.trial->view(where)}, where);
     arguments.stored = job.factors.read(where).data();
-    arguments.tensor = tensor;
+    arguments.tensor = view_of({seen.test}, where, false);
+    arguments.tensor.values = product;
     job.apply->run(arguments, std::exchange(overwrite, false));
   }
 }

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <weakform/runtime/assembly/assemble.hpp>
-#include <weakform/runtime/assembly/inputs.hpp>
-#include <weakform/runtime/assembly/launch.hpp>
+#include <weakform/runtime/assembly/placement.hpp>
 
 namespace weakform {
 
@@ -23,14 +22,16 @@ class StoredProduct {
   /// One integral over one part of this process's cells.
   struct Job {
     std::size_t integral;
-    std::shared_ptr<const Region> region;
+    Placement placement;
+    std::shared_ptr<const Region> region = placement.region();
     std::unique_ptr<Launch> apply = {}, store = {};
     int tile = kernel::slice_rows;
     Array<T> factors = Array<T>();
     Inputs inputs = {};
   };
 
-  Job prepare(std::size_t integral, const StoredCode& code, std::shared_ptr<const Region> region) const;
+  Job prepare(std::size_t integral, const StoredCode& code, Placement placement) const;
+  [[nodiscard]] TensorShape seen_by(const Job& job) const;
 
   CompiledForm form_;
   Backend backend_;

@@ -46,6 +46,8 @@ class Storage {
 
   /// Equal between two calls only if the contents are. A view through which nothing is changed leaves it.
   std::uint64_t version();
+  /// Whether a view is kept, on either side, through which it may be read or written unseen.
+  [[nodiscard]] bool is_lent() const { return exposures_ > 0 || device_exposures_ > 0; }
 
  private:
   void* memory(Memory where);

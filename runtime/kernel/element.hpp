@@ -10,7 +10,7 @@
 // of its first. The entries of all passes add up.
 #pragma once
 
-#include <weakform/runtime/kernel/math.hpp>
+#include <weakform/runtime/kernel/bessel.hpp>
 
 namespace weakform::kernel {
 

@@ -1,7 +1,7 @@
 // The type `real` of a kernel on a CPU: a vector register that holds one cell in each lane.
 #pragma once
 
-#include <weakform/runtime/kernel/math.hpp>
+#include <weakform/runtime/kernel/bessel.hpp>
 
 namespace weakform::kernel {
 
@@ -169,9 +169,16 @@ inline Lanes pow(Lanes x, Lanes y) {
   return all(abs(exponent) < 16) ? exp(exponent) : each_lane([&](int l) { return pow(x[l], y[l]); });
 }
 
-inline Lanes atan2(Lanes y, Lanes x) {
-  return each_lane([&](int l) { return atan2(y[l], x[l]); });
-}
+#define WEAKFORM_BY_LANE(function)                                 \
+  inline Lanes function(Lanes a, Lanes b) {                        \
+    return each_lane([&](int l) { return function(a[l], b[l]); }); \
+  }
+WEAKFORM_BY_LANE(atan2)
+WEAKFORM_BY_LANE(bessel_J)
+WEAKFORM_BY_LANE(bessel_Y)
+WEAKFORM_BY_LANE(bessel_I)
+WEAKFORM_BY_LANE(bessel_K)
+#undef WEAKFORM_BY_LANE
 
 // Inlining these would only make each use slower to compile.
 #define WEAKFORM_BY_LANE(function)                           \

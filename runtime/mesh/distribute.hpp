@@ -6,6 +6,8 @@
 
 namespace weakform {
 
+struct Seams;
+
 /// What one rank has of a mesh's input, before the cells go to their owners. It may be nothing.
 struct ScatteredMesh {
   /// Some cells, with the input numbers of their nodes, and a run of the points. Those follow the last
@@ -33,7 +35,13 @@ struct MeshPiece {
   /// Ascending.
   Unset<std::int64_t> node_numbers = {};
   Unset<double> points = {};
+  /// Null unless it is periodic.
+  std::shared_ptr<const Seams> seams = {};
 };
+
+/// Adds both layers of ghosts, and the cells with the `wanted` numbers, to a piece that has a rank's own
+/// cells and no points yet.
+void add_ghosts(const Ranks& ranks, MeshPiece& piece, std::span<const std::int64_t> wanted = {});
 
 /// From cells whose nodes exist, and whose vertices differ.
 ///

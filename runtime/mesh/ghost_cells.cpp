@@ -5,6 +5,7 @@
 #include <weakform/runtime/comm/directory.hpp>
 #include <weakform/runtime/mesh/connectivity.hpp>
 #include <weakform/runtime/mesh/distribute.hpp>
+#include <weakform/runtime/mesh/lineage.hpp>
 
 namespace weakform {
 namespace {
@@ -44,7 +45,7 @@ class GhostLayers {
   GhostLayers(const Ranks& ranks, MeshPiece& piece)
       : ranks_(ranks), piece_(piece), own_{piece.cells, piece.nodes_per_cell, piece.cell} {}
 
-  void add() && {
+  void add(std::span<const std::int64_t> wanted) && {
     const ReferenceCell& reference = reference_cell(piece_.cell);
     const Found<int> sharing = holders_among(piece_.node_numbers);
     send_copies(sharing, [&](Index cell) { return neighbours(sharing, cell, reference.entities[0]); });
@@ -57,16 +58,43 @@ class GhostLayers {
         for (const int has_it : neighbours(sharing, cell, reference.entities[0])) std::erase(ranks, has_it);
       return ranks;
     });
+    if (ranks_.any(!wanted.empty())) fetch_missing(wanted);
     merge_nodes();
   }
 
  private:
+  void fetch_missing(std::span<const std::int64_t> wanted) {
+    Unset<std::int64_t> held = piece_.cell_numbers;
+    std::ranges::sort(held);
+    std::vector<std::int64_t> missing;
+    std::ranges::copy_if(wanted, std::back_inserter(missing),
+                         [&](std::int64_t number) { return !std::ranges::binary_search(held, number); });
+    std::vector<Posting<Remote>> own;
+    for (Index cell = 0; cell < own_.size(); ++cell)
+      own.push_back({piece_.cell_numbers[cell], {ranks_.rank(), cell}});
+    const std::vector<Remote> places = look_up(ranks_, own, missing).values;
+    const Routes routes(ranks_, std::ssize(places), [&](Offset i) { return places[i].rank; });
+    Unset<std::int64_t> rows;
+    for (const Index cell : routes.send([&](Offset i) { return places[i].index; }))
+      for (const Index node : own_[cell]) rows.push_back(piece_.node_numbers[node]);
+    std::ranges::copy(routes.answer(std::move(rows), own_.width), std::back_inserter(ghost_nodes_));
+    std::ranges::copy(places, std::back_inserter(piece_.ghosts));
+    std::ranges::copy(missing, std::back_inserter(piece_.cell_numbers));
+  }
+
+  /// Nodes that a seam joins count as one.
+  [[nodiscard]] Unset<std::int64_t> keys_of(std::span<const std::int64_t> nodes) const {
+    Unset<std::int64_t> keys(nodes.begin(), nodes.end());
+    for (std::int64_t& key : keys) key = piece_.seams ? piece_.seams->lowest_joined(key) : key;
+    return keys;
+  }
+
   /// For each node of this rank's own cells, the ranks that have it among their `held` ones, ascending.
   [[nodiscard]] Found<int> holders_among(std::span<const std::int64_t> held) const {
     std::vector<Posting<int>> postings;
     postings.reserve(held.size());
-    for (const std::int64_t node : held) postings.push_back({node, ranks_.rank()});
-    return look_up(ranks_, postings, piece_.node_numbers);
+    for (const std::int64_t key : keys_of(held)) postings.push_back({key, ranks_.rank()});
+    return look_up(ranks_, postings, keys_of(piece_.node_numbers));
   }
 
   /// The other ranks that hold all the vertices of one of these entities of a cell.
@@ -149,13 +177,17 @@ void fetch_points(const Ranks& ranks, const MeshArrays& from, std::span<const st
 
 }  // namespace
 
+void add_ghosts(const Ranks& ranks, MeshPiece& piece, std::span<const std::int64_t> wanted) {
+  GhostLayers(ranks, piece).add(wanted);
+}
+
 Mesh distribute(const Ranks& ranks, const ScatteredMesh& input, Ordering ordering) {
   const Activity timed("distribute mesh");
   const std::vector<std::int64_t> starts = starts_of_runs(ranks, input.arrays.num_points());
   MeshPiece piece = std::in_range<Index>(starts.back()) ? receive_own_cells<Index>(ranks, input)
                                                         : receive_own_cells<std::int64_t>(ranks, input);
   piece.num_input_nodes = starts.back();
-  GhostLayers(ranks, piece).add();
+  add_ghosts(ranks, piece);
   fetch_points(ranks, input.arrays, starts, piece);
   return {ranks, piece, ordering};
 }

@@ -2,10 +2,13 @@
 
 #include <mutex>
 #include <optional>
+#include <ranges>
 
 #include <weakform/core/activity.hpp>
+#include <weakform/runtime/comm/compact.hpp>
 #include <weakform/runtime/mesh/distribute.hpp>
 #include <weakform/runtime/mesh/numbering.hpp>
+#include <weakform/runtime/mesh/offspring.hpp>
 #include <weakform/runtime/mesh/ordering.hpp>
 #include <weakform/runtime/mesh/selection.hpp>
 #include <weakform/runtime/mesh/tags.hpp>
@@ -35,7 +38,23 @@ void mark(const Mesh& mesh, int dimension, const Tag& tag, std::vector<Index> en
   if (!allow_empty && !mesh.ranks().any(!entities.empty()))
     throw MeshError("the tag ", describe(tag), " would mark no ", dimension == mesh.tdim() ? "cell" : "facet",
                     ", because ", cause, ". If that may be so, pass allow_empty=True.");
-  mesh.tag_sets(dimension).add(tag, std::move(entities));
+  const Tag set = mesh.tag_sets(dimension).add(tag, std::move(entities));
+  if (mesh.parent()) ++mesh.root().lineage().marks_below;
+  for (const Mesh::Weak& weak : mesh.lineage().submeshes)
+    if (auto submesh = weak.lock()) inherit_tag(mesh, dimension, set, numbers_in_submesh(*submesh), *submesh);
+}
+
+/// The same cells with one node for all that a seam joins, given each node's place in the piece.
+Unset<Index> joined_across_seams(std::span<const Index> rows, std::span<const std::int64_t> places,
+                                 const MeshPiece& piece) {
+  Unset<std::int64_t> lowest(places.size());
+  std::ranges::transform(places, lowest.begin(), [&](std::int64_t place) {
+    return piece.seams->lowest_joined(piece.node_numbers[place]);
+  });
+  const Unset<Index> nodes = compact(lowest).places;
+  Unset<Index> joined(rows.size());
+  std::ranges::transform(rows, joined.begin(), [&](Index node) { return nodes[node]; });
+  return joined;
 }
 
 }  // namespace
@@ -55,8 +74,9 @@ struct Mesh::State {
   void take(const MeshPiece& share, Ordering ordering);
 
   /// Returns the input's cells, each with its nodes in their stored order and still with their input numbers.
+  /// They are sorted by those numbers, or by the `keys` of those.
   template <class Number>
-  Unset<Index> sort_vertices(std::span<const Number> input_cells);
+  Unset<Index> sort_vertices(std::span<const Number> input_cells, std::span<const std::int64_t> keys = {});
   /// Takes the nodes that `rows` use, and gives them their new numbers there.
   void take_nodes(std::span<const double> input_points, std::span<Index> rows, std::span<const Index> used,
                   Ordering ordering);
@@ -82,6 +102,9 @@ struct Mesh::State {
   std::int64_t num_input_nodes = 0;
   Unset<std::int64_t> input_node_index;
   Unset<std::int64_t> input_cell_index;
+  /// Only if it is periodic.
+  Unset<std::int64_t> vertex_numbers;
+  Lineage lineage;
   VertexOrders vertex_orders;
   Unset<VertexOrders::Code> vertex_order_of_cell;
   std::map<std::string, InputData> input_data;
@@ -107,15 +130,25 @@ void Mesh::State::take(const MeshArrays& input, Ordering ordering) {
 void Mesh::State::take(const MeshPiece& share, Ordering ordering) {
   num_input_nodes = share.num_input_nodes;
   const auto num_nodes = static_cast<Index>(share.node_numbers.size());
+  lineage.seams = share.seams;
+  const auto number_vertices = [&](std::span<const std::int64_t> inputs) {
+    vertex_numbers.resize(share.seams ? inputs.size() : 0);
+    for_each_index(std::ssize(vertex_numbers),
+                   [&](Offset node) { vertex_numbers[node] = share.seams->number_of(inputs[node]); });
+  };
   Unset<Index> order;
   ranks.together([&] {
     if (share.cells.empty()) return;
     const Unset<Index> all = indices_where(num_nodes, [](Index) { return true; });
     check_points(share.points, gdim, all, [&](Index node) { return share.node_numbers[node]; });
-    Unset<Index> rows = sort_vertices<Index>(share.cells);
+    number_vertices(share.node_numbers);
+    Unset<Index> rows = sort_vertices<Index>(share.cells, vertex_numbers);
     take_nodes(share.points, rows, all, ordering);
     order = order_of_cells(rows, ordering, [&](Index c) { return share.cell_numbers[c]; });
-    layers = sort_into_layers(order, {rows, width, cell}, num_nodes, share.ghosts, ranks.rank());
+    const Unset<Index> joined =
+        share.seams ? joined_across_seams(rows, input_node_index, share) : Unset<Index>();
+    layers = sort_into_layers(order, {share.seams ? joined : rows, width, cell}, num_nodes, share.ghosts,
+                              ranks.rank());
     take_cells(rows, order);
   });
   for_each_index(std::ssize(order), [&](Offset c) { input_cell_index[c] = share.cell_numbers[order[c]]; });
@@ -126,16 +159,21 @@ void Mesh::State::take(const MeshPiece& share, Ordering ordering) {
   node_halo = shared.halo;
   reorder(points.modify(), shared.order, gdim);
   reorder(input_node_index, shared.order);
+  number_vertices(input_node_index);
   nodes = {width, gdim, {node_halo->owned(), num_nodes - node_halo->owned()}, cells};
 }
 
 template <class Number>
-Unset<Index> Mesh::State::sort_vertices(std::span<const Number> input_cells) {
+Unset<Index> Mesh::State::sort_vertices(std::span<const Number> input_cells,
+                                        std::span<const std::int64_t> keys) {
   Unset<Index> rows(input_cells.size());
   vertex_order_of_cell.resize(input_cells.size() / width);
   for_each_index(std::ssize(vertex_order_of_cell), [&](Offset c) {
     const auto nodes = input_cells.subspan(c * width, width);
-    const auto places = vertex_orders.places(vertex_order_of_cell[c] = vertex_orders.code_of(nodes));
+    const auto key_of = [&](Number node) { return keys[node]; };
+    vertex_order_of_cell[c] = keys.empty() ? vertex_orders.code_of(nodes)
+                                           : vertex_orders.code_of(nodes | std::views::transform(key_of));
+    const auto places = vertex_orders.places(vertex_order_of_cell[c]);
     for (int k = 0; k < width; ++k) rows[c * width + places[k]] = static_cast<Index>(nodes[k]);
   });
   return rows;
@@ -221,6 +259,12 @@ const Array<double>& Mesh::points() const { return state_->points; }
 const Array<Index>& Mesh::cells() const { return state_->cells; }
 std::span<const std::int64_t> Mesh::input_node_index() const { return state_->input_node_index; }
 std::span<const std::int64_t> Mesh::input_cell_index() const { return state_->input_cell_index; }
+std::span<const std::int64_t> Mesh::vertex_numbers() const {
+  return is_periodic() ? state_->vertex_numbers : state_->input_node_index;
+}
+bool Mesh::is_periodic() const { return state_->lineage.seams != nullptr; }
+Lineage& Mesh::lineage() const { return state_->lineage; }
+const Mesh* Mesh::parent() const { return lineage().parent ? &*lineage().parent : nullptr; }
 std::int64_t Mesh::num_input_nodes() const { return state_->num_input_nodes; }
 std::int64_t Mesh::num_input_cells() const { return cell_halo().total(); }
 const Restriction& Mesh::nodes() const { return state_->nodes; }
@@ -240,6 +284,8 @@ std::span<const int> Mesh::input_node_order(Index cell) const {
 }
 
 void Mesh::move(const PointFunction& map) {
+  if (parent())
+    throw MeshError("a submesh cannot move alone. Move the mesh that it was taken from, and it follows.");
   const std::vector<double> before = coordinates_by_axis(*this);
   std::vector<double> after(before.size());
   map({before, gdim()}, after);
@@ -262,6 +308,23 @@ void Mesh::move(const PointFunction& map) {
     throw MeshError("the mesh was not moved, since afterwards ", error.what());
   }
   state_->points.copy(candidate);
+  move_submeshes();
+}
+
+void Mesh::move_submeshes() {
+  for (const Weak& weak : lineage().submeshes)
+    if (auto submesh = weak.lock()) {
+      const Unset<double> points = points_of(*this, submesh->input_node_index());
+      submesh->state_->points.copy(Array<double>(std::span(points)));
+      submesh->move_submeshes();
+    }
+}
+
+Mesh::Weak::Weak(const Mesh& mesh) : state_(mesh.state_) { mesh.ranks().keep(mesh.state_); }
+
+std::optional<Mesh> Mesh::Weak::lock() const {
+  auto state = state_.lock();
+  return state ? std::optional(Mesh(std::move(state))) : std::nullopt;
 }
 
 const Entities& Mesh::entities(int dimension) const {
@@ -307,7 +370,8 @@ std::vector<Index> Mesh::tagged_facets(std::span<const Tag> tags) const {
   return state_->facet_tags.united(tags);
 }
 std::uint64_t Mesh::tags_version() const {
-  return state_->cell_tags.version() + state_->facet_tags.version();
+  return state_->cell_tags.version() + state_->facet_tags.version() +
+         (parent() ? root().tags_version() : lineage().marks_below);
 }
 
 }  // namespace weakform

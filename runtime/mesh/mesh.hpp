@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include <weakform/core/element.hpp>
@@ -14,7 +15,11 @@ namespace weakform {
 class Halo;
 class Ranks;
 class TagSets;
+struct Lineage;
 struct MeshPiece;
+
+/// Coordinates beyond the mesh's dimension are zero.
+using Translation = std::array<double, 3>;
 
 /// Many points at once, as users' functions see them: coordinate `axis` of point i is x[axis][i].
 struct Points {
@@ -81,7 +86,7 @@ enum class Ordering : std::uint8_t {
 /// A handle to a mesh; copies share it. Bad input is a MeshError.
 ///
 /// Nodes and cells are renumbered for locality. The vertices of each simplex ascend by
-/// their input numbers, so that neighbours agree on the orientation of all that they share.
+/// their `vertex_numbers`, so that neighbours agree on the orientation of all that they share.
 ///
 /// Under MPI, a rank holds its own nodes and cells followed by ghosts, and whatever makes or changes a mesh
 /// is collective. See docs/mpi.md.
@@ -118,6 +123,9 @@ class Mesh {
   /// Where each node and cell stood in the input.
   [[nodiscard]] std::span<const std::int64_t> input_node_index() const;
   [[nodiscard]] std::span<const std::int64_t> input_cell_index() const;
+  /// For each node, a number that all ranks agree on: its input number, unless the mesh is periodic. See
+  /// Seams.
+  [[nodiscard]] std::span<const std::int64_t> vertex_numbers() const;
   /// How many nodes the input had, unused ones included.
   [[nodiscard]] std::int64_t num_input_nodes() const;
   /// How many cells all ranks own.
@@ -129,7 +137,23 @@ class Mesh {
   void attach(const std::string& name, InputData data);
 
   /// Replaces each node's coordinates by their image. If that is refused, the mesh stays as it was.
+  /// Its submeshes move with it, and cannot move alone.
   void move(const PointFunction& map);
+
+  /// A new mesh in which the sides that each translation joins are one. It has the same nodes, cells and
+  /// tags.
+  [[nodiscard]] Mesh periodic(const std::vector<Translation>& translations) const;
+  [[nodiscard]] bool is_periodic() const;
+  /// Collective. As they are now, if the mesh has moved.
+  [[nodiscard]] std::vector<Translation> translations() const;
+
+  /// The cells with these tags, or for any other Entity the facets. It follows this mesh's tags and moves,
+  /// and asking again gives the same one.
+  [[nodiscard]] Mesh submesh(Entity taken, std::vector<Tag> tags) const;
+  /// Null unless it is a submesh.
+  [[nodiscard]] const Mesh* parent() const;
+  [[nodiscard]] const Mesh& root() const { return parent() ? parent()->root() : *this; }
+  [[nodiscard]] Lineage& lineage() const;
 
   /// Built when first asked for. On a mesh of degree 1 the vertices are the nodes, and share `cells()`.
   [[nodiscard]] const Entities& entities(int dimension) const;
@@ -156,7 +180,7 @@ class Mesh {
   [[nodiscard]] std::vector<Index> tagged_facets(std::span<const Tag> tags) const;
   /// Those of the cells or of the facets, by the numbers that they have in this process.
   [[nodiscard]] TagSets& tag_sets(int dimension) const;
-  /// Changes whenever something is marked.
+  /// Changes whenever something is marked, here or on a mesh that shares its root.
   [[nodiscard]] std::uint64_t tags_version() const;
 
   /// Keeps what is derived from the mesh.
@@ -166,9 +190,24 @@ class Mesh {
   [[nodiscard]] const void* identity() const { return state_.get(); }
   friend bool operator==(const Mesh& a, const Mesh& b) { return a.state_ == b.state_; }
 
+  class Weak;
+
  private:
   struct State;
+  explicit Mesh(std::shared_ptr<State> state) : state_(std::move(state)) {}
+  void move_submeshes();
+
   std::shared_ptr<State> state_;
+};
+
+/// A handle that does not keep its mesh. Under MPI, the mesh then lives for as long as any rank holds it.
+class Mesh::Weak {
+ public:
+  explicit Weak(const Mesh& mesh);
+  [[nodiscard]] std::optional<Mesh> lock() const;
+
+ private:
+  std::weak_ptr<State> state_;
 };
 
 }  // namespace weakform

@@ -34,12 +34,14 @@ std::vector<Tag> TagSets::resolve(const Tag& tag) const {
   return alias == numbers_of_name_.end() ? std::vector{tag} : alias->second;
 }
 
-void TagSets::add(const Tag& tag, std::vector<Index> entities) {
-  std::vector<Index>& set = sets_[resolve(tag).front()];
+Tag TagSets::add(const Tag& tag, std::vector<Index> entities) {
+  Tag key = resolve(tag).front();
+  std::vector<Index>& set = sets_[key];
   entities.insert(entities.end(), set.begin(), set.end());
   make_set(entities);
   set = std::move(entities);
   ++version_;
+  return key;
 }
 
 void TagSets::name(int number, const std::string& name) {

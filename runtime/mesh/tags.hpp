@@ -16,7 +16,8 @@ class TagSets {
   /// `kind` is "cell" or "facet", for messages.
   explicit TagSets(std::string_view kind) : kind_(kind) {}
 
-  void add(const Tag& tag, std::vector<Index> entities);
+  /// Gives the set that has gained them, which for a name may be a number.
+  Tag add(const Tag& tag, std::vector<Index> entities);
   /// A name that is given to several numbers stands for their union.
   void name(int number, const std::string& name);
 

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include <weakform/runtime/mesh/lineage.hpp>
+
 // A slot is one entity of one cell: its position in Entities::of_cell.
 
 namespace weakform {
@@ -70,6 +72,28 @@ void match_slots(const Connectivity& cells, const Groups& around, const std::vec
   }
 }
 
+/// Gives the slots whose entities a periodic translation takes onto each other the lowest of their first
+/// slots.
+void join_across_seams(const Mesh& mesh, const std::vector<std::vector<int>>& local, std::span<Index> first) {
+  const Connectivity cells = connectivity_of(mesh);
+  const auto numbers = mesh.vertex_numbers();
+  std::vector<bool> on_seam;
+  for (const std::int64_t node : mesh.input_node_index())
+    on_seam.push_back(mesh.lineage().seams->numbers.contains(node));
+  std::map<std::vector<std::int64_t>, Index> joined;
+  for (std::size_t slot = 0; slot < first.size(); ++slot) {
+    const auto nodes = cells[static_cast<Index>(slot / local.size())];
+    const std::vector<int>& vertices = local[slot % local.size()];
+    if (!std::ranges::all_of(vertices, [&](int k) { return on_seam[nodes[k]]; })) continue;
+    std::vector<std::int64_t> key;
+    for (const int k : vertices) key.push_back(numbers[nodes[k]]);
+    std::ranges::sort(key);
+    for (const std::int64_t steps = key[0] % (1 << Seams::step_bits); std::int64_t& number : key)
+      number -= steps;
+    first[slot] = joined.try_emplace(std::move(key), first[slot]).first->second;
+  }
+}
+
 /// Replaces each slot's first slot by the rank of that among all first slots, and returns how many there are.
 Index rank_first_slots(std::span<Index> slots) {
   constexpr Offset block = 64;
@@ -129,7 +153,7 @@ std::shared_ptr<const Groups> cells_around_nodes(const Mesh& mesh) {
 }
 
 Entities number_entities(const Mesh& mesh, int dimension) {
-  if (dimension == 0 && mesh.degree() == 1) return {mesh.num_nodes(), mesh.cells()};
+  if (dimension == 0 && mesh.degree() == 1 && !mesh.is_periodic()) return {mesh.num_nodes(), mesh.cells()};
 
   const auto& local = reference_cell(mesh.cell()).entities[dimension];
   require_indexable(mesh.num_cells(), static_cast<int>(local.size()));
@@ -141,6 +165,7 @@ Entities number_entities(const Mesh& mesh, int dimension) {
   }
   constexpr std::array match{match_slots<1>, match_slots<2>, match_slots<3>, match_slots<4>};
   match[local[0].size() - 1](connectivity_of(mesh), *cells_around_nodes(mesh), local, slots);
+  if (mesh.is_periodic()) join_across_seams(mesh, local, slots);
   return {rank_first_slots(slots), of_cell};
 }
 
@@ -170,12 +195,14 @@ Array<Facet> connect_facets(const Mesh& mesh) {
   if (branching < count) refuse_branching(mesh, of_cell, branching);
 
   // Every rank that holds a facet must take the same side for its first.
-  const auto input_cell = mesh.input_cell_index();
+  const auto precedence = [input_cell = mesh.input_cell_index()](const CellFacet& side) {
+    return std::pair(input_cell[side.cell], side.local);
+  };
 #pragma omp parallel for if (count > worth_threads)
   for (Index f = 0; f < count; ++f) {
     if (sides[f] == 1)
       facets[f].second = {};
-    else if (input_cell[facets[f].second.cell] < input_cell[facets[f].first.cell])
+    else if (precedence(facets[f].second) < precedence(facets[f].first))
       std::swap(facets[f].first, facets[f].second);
   }
   return result;

@@ -7,11 +7,12 @@
 
 namespace weakform {
 
-Function broken_copy(const Interpolant& value, const Mesh& mesh, int degree, const Shape& shape) {
+Function broken_copy(const Interpolant& value, const Mesh& mesh, int degree, const Shape& shape,
+                     bool complex) {
   // Moments against Legendre polynomials are sums over the rule. On a box, so are values at Gauss's points.
   const Element element("DG", mesh.cell(), degree, shape,
                         {.lagrange_variant = is_simplex(mesh.cell()) ? "legendre" : "gl_warped"});
-  Function copy(FunctionSpace(mesh, element));
+  Function copy(FunctionSpace(mesh, complex ? element.complex() : element));
 
   // All the points at once would take many times the memory of the copy.
   constexpr std::size_t points_at_once = 1 << 18;

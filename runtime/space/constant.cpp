@@ -10,6 +10,7 @@ struct Constant::State {
   Mesh mesh;
   Shape shape;
   std::vector<double> values;
+  bool complex;
 };
 
 Constant::Constant(const Mesh& mesh, double value) : Constant(mesh, {value}, Shape{}) {}
@@ -17,8 +18,8 @@ Constant::Constant(const Mesh& mesh, double value) : Constant(mesh, {value}, Sha
 Constant::Constant(const Mesh& mesh, const std::vector<double>& values)
     : Constant(mesh, values, {static_cast<int>(values.size())}) {}
 
-Constant::Constant(const Mesh& mesh, const std::vector<double>& values, const Shape& shape)
-    : state_(std::make_shared<State>(State{mesh, shape, values})) {
+Constant::Constant(const Mesh& mesh, const std::vector<double>& values, const Shape& shape, bool complex)
+    : state_(std::make_shared<State>(State{mesh, shape, values, complex})) {
   if (std::ranges::any_of(shape, [](int extent) { return extent < 1; }))
     throw FormError("a Constant cannot have the shape ", describe(shape),
                     ": each extent must be at least 1.");
@@ -29,12 +30,15 @@ const Mesh& Constant::mesh() const { return state_->mesh; }
 const Shape& Constant::shape() const { return state_->shape; }
 std::span<double> Constant::values() const { return state_->values; }
 
-void Constant::set(double value) { set(std::vector{value}); }
+bool Constant::is_complex() const { return state_->complex; }
+
+void Constant::set(double value) { set(is_complex() ? std::vector{value, 0.0} : std::vector{value}); }
 
 void Constant::set(const std::vector<double>& values) {
-  if (std::cmp_not_equal(values.size(), size_of(shape())))
-    throw FormError("a Constant of shape ", describe(shape()), " takes ", size_of(shape()), " numbers, not ",
-                    values.size(), ". For another shape, make a new Constant.");
+  const int size = size_of(shape()) * (is_complex() ? 2 : 1);
+  if (std::cmp_not_equal(values.size(), size))
+    throw FormError("a ", is_complex() ? "complex " : "", "Constant of shape ", describe(shape()), " takes ",
+                    size, " numbers, not ", values.size(), ". For another shape, make a new Constant.");
   std::ranges::copy(values, state_->values.begin());
 }
 

@@ -9,6 +9,7 @@
 #include <weakform/runtime/mesh/numbering.hpp>
 #include <weakform/runtime/mesh/topology.hpp>
 #include <weakform/runtime/space/first_touch.hpp>
+#include <weakform/runtime/space/joined_dofmaps.hpp>
 
 namespace weakform {
 namespace {
@@ -48,11 +49,14 @@ void describe_numbering(const Basis& basis, int stride, CellSlots& layout) {
       }
 }
 
+/// Those of real elements are left out.
 CellSlots slots_of(const Element& element) {
   const int block_size = element.block_size();
   CellSlots layout;
-  layout.slots.resize(element.num_dofs() / block_size);
   for (const Field& field : element.fields()) {
+    if (field.basis->global) continue;
+    const std::size_t first = layout.slots.size();
+    layout.slots.resize(first + field.num_dofs() / block_size);
     const int stride = field.copies / block_size;
     for (int d = 0; d <= dimension_of(element.cell()); ++d) {
       const auto& entities = field.basis->entity_dofs[d];
@@ -60,7 +64,7 @@ CellSlots slots_of(const Element& element) {
       for (int e = 0; e < std::ssize(entities); ++e)
         for (int j = 0; j < functions; ++j)
           for (int copy = 0; copy < stride; ++copy)
-            layout.slots[field.first_dof / block_size + entities[e][j] * stride + copy] = {
+            layout.slots[first + static_cast<std::size_t>(entities[e][j] * stride + copy)] = {
                 field.basis.get(), d, e, j, layout.per_entity.at(d) + j * stride + copy, stride};
       layout.per_entity.at(d) += functions * stride;
     }
@@ -87,7 +91,7 @@ void for_each_turned(const Mesh& mesh, const CellSlots& layout, Visit visit) {
   if (is_simplex(mesh.cell())) return;
   const auto& entities = reference_cell(mesh.cell()).entities;
   const Connectivity cells = connectivity_of(mesh);
-  const auto input_index = mesh.input_node_index();
+  const auto input_index = mesh.vertex_numbers();
 #pragma omp parallel for schedule(static) if (cells.size() > worth_threads)
   for (Index cell = 0; cell < cells.size(); ++cell) {
     std::array<std::int64_t, 8> input_numbers{};
@@ -201,7 +205,8 @@ Numbering number_blocks(const Mesh& mesh, const Element& element, const CellSlot
       all[entry] += (turned.position - slot.function) * slot.stride;
     });
   const auto count = static_cast<Index>(total);
-  if (!mesh.ranks().distributed()) return {std::make_shared<const Halo>(mesh.ranks(), count), blocks};
+  if (!mesh.ranks().distributed() || width == 0)
+    return {std::make_shared<const Halo>(mesh.ranks(), count), blocks};
   return {share_numbers(mesh.cell_halo(), all, static_cast<int>(width), count).halo, blocks};
 }
 
@@ -222,7 +227,7 @@ void orient_fluxes(const Mesh& mesh, const CellSlots& layout, std::span<signed c
   const auto edges = mesh.entities(1).of_cell.read();
   const auto& ends = reference_cell(mesh.cell()).facets();
   const Connectivity cells = connectivity_of(mesh);
-  const auto input_index = mesh.input_node_index();
+  const auto input_index = mesh.vertex_numbers();
 #pragma omp parallel for schedule(static) if (cells.size() > worth_threads)
   for (Index cell = 0; cell < cells.size(); ++cell)
     for (std::size_t k = 0; k < layout.slots.size(); ++k) {
@@ -231,7 +236,8 @@ void orient_fluxes(const Mesh& mesh, const CellSlots& layout, std::span<signed c
       const auto input_number = [&](int end) { return input_index[cells[cell][ends[slot.entity][end]]]; };
       const bool outward =
           normal_points_outward(cells.cell, slot.entity) == (input_number(0) < input_number(1));
-      const bool first = facets[edges[cell * ends.size() + slot.entity]].first.cell == cell;
+      const CellFacet& side = facets[edges[cell * ends.size() + slot.entity]].first;
+      const bool first = side.cell == cell && side.local == slot.entity;
       if (outward != first) signs[cell * layout.slots.size() + k] *= -1;
     }
   if (!mesh.ranks().distributed()) return;
@@ -259,7 +265,8 @@ DofMap make_dofmap(const Mesh& mesh, const Element& element) {
                     " cells, but the mesh has ", name_of(mesh.cell()),
                     " cells. Give the element the mesh's cell.");
   const CellSlots layout = slots_of(element);
-  const bool on_nodes = mesh.degree() == 1 && layout.per_entity == std::array{1, 0, 0, 0};
+  const bool on_nodes =
+      mesh.degree() == 1 && !mesh.is_periodic() && layout.per_entity == std::array{1, 0, 0, 0};
   const auto numbering = shared_by_ranks<Numbering>(mesh, layout.key, [&] {
     return on_nodes ? Numbering{mesh.node_halo(), mesh.cells()} : number_blocks(mesh, element, layout);
   });
@@ -272,13 +279,25 @@ DofMap make_dofmap(const Mesh& mesh, const Element& element) {
       .blocks = numbering->blocks,
       .signs = element.needs_signs(mesh.gdim()) ? signs_of(mesh, layout) : Array<signed char>(),
       .numbering = numbering->source};
-  return {restriction, numbering->halo, {}, numbering};
+  const DofMap map{restriction, numbering->halo, {}, numbering};
+  return restriction.width * restriction.block_size < element.num_dofs()
+             ? with_global_blocks(mesh, element, map)
+             : map;
 }
 
 }  // namespace
 
 std::shared_ptr<const DofMap> dofmap_of(const Mesh& mesh, const Element& element) {
   return shared_by_ranks<DofMap>(mesh, element, [&] { return make_dofmap(mesh, element); });
+}
+
+std::shared_ptr<const std::vector<DofMap>> dofmaps_side_by_side(const Mesh& root,
+                                                                std::span<const DofMap* const> parts,
+                                                                int block_size) {
+  std::vector<std::uint64_t> key;
+  std::ranges::transform(parts, std::back_inserter(key),
+                         [](const DofMap* part) { return part->source.serial(); });
+  return shared_by_ranks<std::vector<DofMap>>(root, key, [&] { return side_by_side(parts, block_size); });
 }
 
 }  // namespace weakform

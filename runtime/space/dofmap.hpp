@@ -13,9 +13,16 @@ struct DofMap : Restriction {
   Source source = {};
   /// Keeps the table known to the mesh, for other elements that it suits.
   std::shared_ptr<const void> table = {};
+  /// Those of real elements, which every rank holds.
+  std::vector<Index> global_blocks = {};
 };
 
 /// Collective, unless the mesh already has one for this element. It has for as long as any rank holds that.
 std::shared_ptr<const DofMap> dofmap_of(const Mesh& mesh, const Element& element);
+
+/// The same for `side_by_side`, on the mesh that the parts' meshes were taken from.
+std::shared_ptr<const std::vector<DofMap>> dofmaps_side_by_side(const Mesh& root,
+                                                                std::span<const DofMap* const> parts,
+                                                                int block_size);
 
 }  // namespace weakform

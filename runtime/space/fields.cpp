@@ -4,6 +4,8 @@
 
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/comm/ranks.hpp>
+#include <weakform/runtime/mesh/connectivity.hpp>
+#include <weakform/runtime/mesh/lineage.hpp>
 #include <weakform/runtime/mesh/number_positions.hpp>
 
 namespace weakform {
@@ -44,6 +46,12 @@ void set_from_input(const Function& function, bool per_node, ValueOf value_of) {
   const Offset size = function.space().dofmap().block_size;
   for_each_block(function.space(), per_node, [&](Offset item, Index block) {
     std::copy_n(value_of(input[item]), size, &dofs[block * size]);
+  });
+  const Seams* seams = function.space().mesh().lineage().seams.get();
+  if (!seams || !per_node) return;
+  for_each_block(function.space(), per_node, [&](Offset node, Index block) {
+    if (seams->lowest_joined(input[node]) == input[node])
+      std::copy_n(value_of(input[node]), size, &dofs[block * size]);
   });
 }
 
@@ -93,6 +101,18 @@ std::map<std::string, Function> fields(const Mesh& mesh) {
   std::map<std::string, Function> functions;
   for (const auto& [name, data] : mesh.input_data()) functions.emplace(name, field_named(mesh, name));
   return functions;
+}
+
+Function orientation_of(const Mesh& mesh) {
+  // No file gives a field this name.
+  return Function::kept_by_mesh(input_space(mesh, false, {}), "\norientation", [&](const Function& signs) {
+    for_each_block(signs.space(), false, [&, values = signs.values().overwrite()](Offset cell, Index block) {
+      const auto places = mesh.input_node_order(static_cast<Index>(cell));
+      values[block] = 1;
+      for (int a = 0; a < num_vertices(mesh.cell()); ++a)
+        for (int b = 0; b < a; ++b) values[block] *= places[b] > places[a] ? -1 : 1;
+    });
+  });
 }
 
 InputData field_by_input(const Mesh& mesh, const std::string& name) {

@@ -17,6 +17,9 @@ Function cell_function(const Mesh& mesh, std::span<const double> values, const S
 /// to them shows in what every call gives. The first call is collective.
 std::map<std::string, Function> fields(const Mesh& mesh);
 
+/// On each cell, -1 if sorting its vertices turned it over, and otherwise 1.
+Function orientation_of(const Mesh& mesh);
+
 /// One of those as it now is, in the input's numbering. Each row is given by one rank.
 InputData field_by_input(const Mesh& mesh, const std::string& name);
 

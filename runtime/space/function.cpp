@@ -33,6 +33,8 @@ const std::string& Function::name() const { return state_->name; }
 Array<double>& Function::values() const { return state_->values; }
 const void* Function::identity() const { return state_.get(); }
 Function Function::sub(int i) const { return {space_.sub(i), state_}; }
+Function Function::real_part() const { return {space_.real_part(), state_}; }
+Function Function::imaginary_part() const { return {space_.imaginary_part(), state_}; }
 Function Function::whole() const { return {space_.whole(), state_}; }
 Function Function::collapse() const { return Function(space_, name()).assign(*this); }
 
@@ -51,6 +53,20 @@ Function& Function::interpolate(const Interpolant& value) {
   return *this;
 }
 
+Function& Function::interpolate(const Interpolant& value, const std::vector<Tag>& cells) {
+  const Activity timed("interpolate");
+  const auto plan = space_.dofmap().source.derived<InterpolationPlan>(
+      std::pair(space_.path(), cells),
+      [&] {
+        return plan_in_cells(space_, space_.mesh().tagged_cells(cells),
+                             [&](Index dof) { return dof < space_.dofmap().owned_size(); });
+      },
+      {{}, space_.mesh().tags_version()});
+  value(space_, *plan, values());
+  values().publish();
+  return *this;
+}
+
 Function& Function::assign(const Function& other) {
   if (other.space_ != space_ || !space_.path().empty()) return interpolate(other);
   values().copy(other.values());
@@ -58,7 +74,12 @@ Function& Function::assign(const Function& other) {
 }
 
 std::vector<double> Function::at(std::span<const double> points, Outside outside) const {
-  return evaluate_at(*this, points, outside);
+  if (!space_.element().is_complex()) return evaluate_at(*this, points, outside);
+  const std::vector<double> real = real_part().at(points, outside),
+                            imaginary = imaginary_part().at(points, outside);
+  std::vector<double> values;
+  for (std::size_t k = 0; k < real.size(); ++k) values.insert(values.end(), {real[k], imaginary[k]});
+  return values;
 }
 
 }  // namespace weakform

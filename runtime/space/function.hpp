@@ -31,6 +31,9 @@ class Function {
   [[nodiscard]] View<double> array() const;
 
   [[nodiscard]] Function sub(int i) const;
+  /// Those of a complex function, which are parts too.
+  [[nodiscard]] Function real_part() const;
+  [[nodiscard]] Function imaginary_part() const;
   /// The function that this is a part of, or itself.
   [[nodiscard]] Function whole() const;
   /// A copy, on a whole space of its own if this is a part.
@@ -38,12 +41,14 @@ class Function {
 
   /// If the value is refused, the function stays as it was.
   Function& interpolate(const Interpolant& value);
+  /// The same for the dofs of the cells with these tags. The value is read only there.
+  Function& interpolate(const Interpolant& value, const std::vector<Tag>& cells);
   /// Copies the values of a function of the same space, and interpolates any other.
   Function& assign(const Function& other);
 
   /// The value at each of these points, given as gdim coordinates each. Where cells meet, the one with the
   /// lowest input number gives it. Under MPI this is collective, and each rank gets the values at its own
-  /// list of points, wherever they lie.
+  /// list of points, wherever they lie. Each complex number is a real part and then an imaginary one.
   [[nodiscard]] std::vector<double> at(std::span<const double> points,
                                        Outside outside = Outside::raise) const;
 

@@ -1,5 +1,7 @@
 #include <weakform/runtime/space/interpolant.hpp>
 
+#include <utility>
+
 #include <weakform/runtime/space/cell_dofs.hpp>
 #include <weakform/runtime/space/evaluation.hpp>
 #include <weakform/runtime/space/ghosts.hpp>
@@ -77,7 +79,58 @@ std::vector<double> call_on_all_ranks(const PointFunction& function, const Sampl
   return values;
 }
 
+/// For the real parts of a complex plan's targets, or for the imaginary ones.
+InterpolationPlan half_of(const InterpolationPlan& plan, std::size_t part) {
+  const auto every_other = [part]<class T>(const Array<T>& all) {
+    Array<T> half(all.size() / 2);
+    for (std::size_t k = part; T& value : half.overwrite()) value = all.read()[std::exchange(k, k + 2)];
+    return half;
+  };
+  return {plan.cells, every_other(plan.targets), every_other(plan.signs), false, plan.sides};
+}
+
+Interpolant of_values(const Constant& constant, std::size_t first, std::size_t step) {
+  return Interpolant([=](const FunctionSpace& space, const InterpolationPlan& plan, Array<double>& out) {
+    require_shape("a Constant", constant.shape(), space);
+    std::vector<double> components;
+    for (std::size_t k = first; k < constant.values().size(); k += step)
+      components.push_back(constant.values()[k]);
+    interpolate_uniform(components, space, plan, out);
+  });
+}
+
 }  // namespace
+
+Interpolant Interpolant::for_any_space(Apply apply) {
+  Interpolant result(std::move(apply));
+  result.knows_complex_ = true;
+  return result;
+}
+
+Interpolant Interpolant::complex(Interpolant real, Interpolant imaginary) {
+  return for_any_space([parts = std::array{std::move(real), std::move(imaginary)}](
+                           const FunctionSpace& space, const InterpolationPlan& plan, Array<double>& out) {
+    require_complex(space);
+    // Either part may be refused, or read what the other sets.
+    Array<double> both(out.size());
+    both.copy(out);
+    parts[0](space.real_part(), half_of(plan, 0), both);
+    parts[1](space.imaginary_part(), half_of(plan, 1), both);
+    out.copy(both);
+  });
+}
+
+void Interpolant::operator()(const FunctionSpace& space, const InterpolationPlan& plan,
+                             Array<double>& out) const {
+  knows_complex_ || !space.element().is_complex() ? apply_(space, plan, out)
+                                                  : complex(*this, 0.0)(space, plan, out);
+}
+
+void require_complex(const FunctionSpace& space) {
+  if (!space.element().is_complex())
+    throw FormError("cannot interpolate complex values into the real space ", space.element().name(),
+                    ". Take real() or imag(), or give the space dtype=complex.");
+}
 
 void require_shape(std::string_view what, const Shape& shape, const FunctionSpace& space) {
   if (shape != space.value_shape())
@@ -100,13 +153,13 @@ Interpolant::Interpolant(std::vector<double> components)
       }) {}
 
 Interpolant::Interpolant(const Constant& constant)
-    : apply_([constant](const FunctionSpace& space, const InterpolationPlan& plan, Array<double>& out) {
-        require_shape("a Constant", constant.shape(), space);
-        interpolate_uniform(constant.values(), space, plan, out);
-      }) {}
+    : Interpolant(constant.is_complex() ? complex(of_values(constant, 0, 2), of_values(constant, 1, 2))
+                                        : of_values(constant, 0, 1)) {}
 
 Interpolant::Interpolant(const Function& function)
-    : apply_(std::bind_front(interpolate_function, function)) {}
+    : Interpolant(function.space().element().is_complex()
+                      ? complex(function.real_part(), function.imaginary_part())
+                      : Interpolant(Apply(std::bind_front(interpolate_function, function)))) {}
 
 Interpolant::Interpolant(PointFunction function)
     : apply_([function = std::move(function)](const FunctionSpace& space, const InterpolationPlan& plan,

@@ -17,7 +17,14 @@ class Interpolant {
   using Apply =
       std::function<void(const FunctionSpace& space, const InterpolationPlan& plan, Array<double>& out)>;
 
+  /// For real spaces. In a complex one it sets the real part, and the imaginary part is zero.
   explicit Interpolant(Apply apply) : apply_(std::move(apply)) {}
+  /// From one that knows real and complex spaces itself.
+  static Interpolant for_any_space(Apply apply);
+  /// From two real ones.
+  static Interpolant complex(Interpolant real, Interpolant imaginary);
+  template <std::same_as<std::complex<double>> Complex>
+  Interpolant(Complex value) : Interpolant(complex(value.real(), value.imag())) {}
   /// The same number in every component.
   Interpolant(double value);
   /// A tensor's go row by row.
@@ -38,14 +45,14 @@ class Interpolant {
     requires requires(const Expression& e) { e.free_indices(); }
   Interpolant(const Expression& e) : Interpolant(as_interpolant(e)) {}
 
-  void operator()(const FunctionSpace& space, const InterpolationPlan& plan, Array<double>& out) const {
-    apply_(space, plan, out);
-  }
+  void operator()(const FunctionSpace& space, const InterpolationPlan& plan, Array<double>& out) const;
 
  private:
   Apply apply_;
+  bool knows_complex_ = false;
 };
 
+void require_complex(const FunctionSpace& space);
 /// Refuses a value of another shape than the space's. `what` names it: "an expression".
 void require_shape(std::string_view what, const Shape& shape, const FunctionSpace& space);
 

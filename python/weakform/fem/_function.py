@@ -8,13 +8,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._convert import (
+    Numbers,
     PointFunction,
-    Reals,
     Tag,
     as_tags,
     instance,
     integer,
     overwrite,
+    paired,
+    places,
     predicate,
     reals,
     sampler,
@@ -22,7 +24,7 @@ from .._convert import (
 )
 from .._errors import BackendError, FormError, MeshError
 from ..language._constant import Constant
-from ..language._expr import Expr, Operand, operand
+from ..language._expr import Expr, Operand, numbers_of, operand
 from ..language._hooks import picture, recorded, wrap
 from ..language._space import FunctionSpace
 from ..language._terminals import Coefficient, Member, space_of
@@ -37,6 +39,18 @@ def backend_name(backend: str | None) -> str:
     return "openmp" if backend is None else instance(backend, str, "the name of a back end", BackendError)
 
 
+def of_callable(function: PointFunction, V: FunctionSpace, what: str) -> _core.Interpolant:
+    return _core.of_callable(
+        recorded(sampler(function, V.value_shape, what, FormError, V._is_complex)), V._is_complex
+    )
+
+
+def _of_numbers(numbers: Numbers) -> _core.Interpolant:
+    if np.iscomplexobj(numbers):
+        return _core.of_parts(_of_numbers(numbers.real), _of_numbers(numbers.imag))
+    return _core.of_components(numbers.ravel().tolist()) if numbers.ndim else _core.of_number(float(numbers))
+
+
 def _interpolant(value: Value, V: FunctionSpace, backend: str | None = None) -> _core.Interpolant:
     backend = backend_name(backend)
     if type(value) is Expr and backend in value._interpolants:
@@ -48,22 +62,20 @@ def _interpolant(value: Value, V: FunctionSpace, backend: str | None = None) -> 
     if isinstance(value, Constant):
         return _core.of_constant(value._cpp)
     if callable(value) and not isinstance(value, Expr):
-        return _core.of_callable(
-            recorded(sampler(value, V.value_shape, "the function to interpolate", FormError))
-        )
+        return of_callable(value, V, "the function to interpolate")
     if isinstance(value, np.ndarray) and value.size > 1 and value.shape != V.value_shape:
         raise FormError(
             f"an array of shape {value.shape} is not a value of this space, whose shape is {V.value_shape}. "
             "To set a function's unknowns one by one, write to its `array`."
         )
     e = operand(value)
-    numbers = e.numbers()
+    numbers = numbers_of(e)
     if numbers is None:
         interpolant = _core.of_expression(e, backend)
         if type(value) is Expr:
             value._interpolants = {**value._interpolants, backend: interpolant}
         return interpolant
-    return _core.of_components(numbers) if e.shape() else _core.of_number(numbers[0])
+    return _of_numbers(numbers)
 
 
 class Function(Coefficient, SharesValues):
@@ -89,9 +101,9 @@ class Function(Coefficient, SharesValues):
 
     @property
     @recorded
-    def array(self) -> Reals:
+    def array(self) -> Numbers:
         """The values, as a writable view that stays valid and current for as long as it is kept."""
-        return self._cpp.array()
+        return paired(self._cpp.array(), self.function_space._is_complex)
 
     @array.setter
     @recorded
@@ -114,13 +126,20 @@ class Function(Coefficient, SharesValues):
     collapse = copy
 
     @recorded
-    def interpolate(self, value: Value, backend: str | None = None) -> "Function":
+    def interpolate(
+        self, value: Value, backend: str | None = None, *, cells: Tag | Iterable[Tag] | None = None
+    ) -> "Function":
         """Takes the values of a number, a tuple, a function, an expression or a callable, and returns itself.
 
         A callable maps coordinates of shape (gdim, n) to (*shape, n), or to a tuple of components. An
-        expression is compiled, and runs on `backend`.
+        expression is compiled, and runs on `backend`. With `cells`, only the dofs of the cells that have
+        those tags change.
         """
-        self._cpp.interpolate(_interpolant(value, self.function_space, backend))
+        interpolant = _interpolant(value, self.function_space, backend)
+        if cells is None:
+            self._cpp.interpolate(interpolant)
+        else:
+            self._cpp.interpolate_on(interpolant, as_tags(cells))
         return self
 
     @recorded
@@ -132,7 +151,7 @@ class Function(Coefficient, SharesValues):
         return self
 
     @recorded
-    def at(self, points: ArrayLike, outside: str = "raise") -> Reals:
+    def at(self, points: ArrayLike, outside: str = "raise") -> Numbers:
         """The values (n, *shape) at points (n, gdim), or the value at one point (gdim,).
 
         A point outside the mesh is a MeshError. With `outside="nan"` it gives NaN, and with "nearest" the
@@ -145,7 +164,8 @@ class Function(Coefficient, SharesValues):
             x = x[..., None]
         if x.ndim == 0 or x.shape[-1] != gdim:
             raise MeshError(f"points in this mesh have shape (n, {gdim}), not {x.shape}.")
-        return self._cpp.at(x, _core.Outside.__members__[outside]).reshape(x.shape[:-1] + self.ufl_shape)
+        values = self._cpp.at(x, _core.Outside.__members__[outside])
+        return paired(values, self.function_space._is_complex).reshape(x.shape[:-1] + self.ufl_shape)
 
     def _repr_png_(self) -> bytes | None:
         return picture(self)
@@ -187,12 +207,12 @@ class DirichletBC:
     @property
     def dofs(self) -> NDArray[np.int32]:
         """The entries of `Function.array` that it fixes, ascending."""
-        return self._cpp.dofs()
+        return places(self._cpp.dofs(), self.function_space._is_complex)
 
     @recorded
-    def values(self) -> Reals:
+    def values(self) -> Numbers:
         """What it now fixes each of `dofs` to."""
-        return self._cpp.values()
+        return paired(self._cpp.values(), self.function_space._is_complex)
 
     def __repr__(self) -> str:
         return f"<DirichletBC: {len(self.dofs)} dofs of {self.function_space!r}>"

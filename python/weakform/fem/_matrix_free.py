@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._convert import Reals, optional_module, reals, wrong
+from .._convert import Numbers, optional_module, paired, wrong
 from .._errors import FormError
 from .._parallel import communicator
 from ..language._form import Form, as_form
 from ..language._hooks import recorded
-from ._assembly import Conditions, Vector, assembly_options, conditions
+from ._assembly import Conditions, Vector, assembly_options, conditions, multiplicand, shape_of
 from ._function import Function
 
 __all__ = ["Operator", "operator"]
@@ -30,22 +30,15 @@ class Operator:
 
     @property
     def shape(self) -> tuple[int, int]:
-        rows, columns = self._cpp.shape()
-        return rows, columns
+        return shape_of(self._cpp)
 
     @recorded
-    def __matmul__(self, x: ArrayLike | Function | Vector) -> Reals:
+    def __matmul__(self, x: ArrayLike | Function | Vector) -> Numbers:
         if isinstance(x, Function | Vector):
             return self.apply(x).array
-        values = reals(x, "what an operator multiplies")
-        rows, columns = self._cpp.owned_shape()
-        if values.shape != (columns,):
-            raise FormError(
-                f"an operator of shape {self.shape} cannot multiply an array of shape {values.shape}."
-            )
-        product = np.empty(rows)
-        self._cpp.multiply(values, product)
-        return product
+        product = np.empty(self._cpp.owned_shape()[0])
+        self._cpp.multiply(multiplicand(self._cpp, x, "an operator"), product)
+        return paired(product, self._cpp.is_complex())
 
     @overload
     def apply(self, x: Function | Vector, out: None = None) -> Vector: ...
@@ -62,15 +55,17 @@ class Operator:
         return out
 
     @recorded
-    def diagonal(self) -> Reals:
+    def diagonal(self) -> Numbers:
         """The diagonal of the matrix. The test and trial spaces must be the same."""
+        if self._cpp.is_complex():
+            raise FormError("the diagonal of a complex operator is not supported. Assemble its matrix.")
         return self._cpp.diagonal().array()
 
     @recorded
     def to_petsc(self) -> Any:
         """A `petsc4py.PETSc.Mat` that is a shell around this operator, with `mult` and `getDiagonal`."""
         PETSc = optional_module("petsc4py.PETSc", "to_petsc", "petsc4py")
-        sizes = tuple(zip(self._cpp.owned_shape(), self.shape, strict=True))
+        sizes = tuple(zip(self._cpp.owned_shape(), self._cpp.shape(), strict=True))
         comm = communicator(PETSc, self._cpp.distributed())
         return PETSc.Mat().createPython(sizes, _Shell(self), comm=comm).setUp()
 
@@ -89,7 +84,7 @@ class _Shell:
             self._operator._cpp.multiply(x.array_r, product)
 
     def getDiagonal(self, _: Any, out: Any) -> None:
-        out.setArray(self._operator.diagonal())
+        out.setArray(self._operator._cpp.diagonal().array())
 
 
 @recorded

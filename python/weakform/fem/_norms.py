@@ -1,23 +1,23 @@
 """Norms, errors and projections."""
 
 from .. import _core
-from .._convert import Shape, instance, integer, sampler, wrong
+from .._convert import instance, integer, wrong
 from .._errors import FormError
 from ..language._expr import Expr, operand
 from ..language._hooks import recorded
 from ..language._space import FunctionSpace
 from ._assembly import Conditions, assembly_options, conditions
-from ._function import Function, Value
+from ._function import Function, Value, of_callable
 from ._solving import Options, solver_options
 
 __all__ = ["errornorm", "norm", "project"]
 
 
-def _quantity(value: Value, shape: Shape) -> _core.Function | _core.Interpolant | _core.Expr:
+def _quantity(value: Value, V: FunctionSpace) -> _core.Function | _core.Interpolant | _core.Expr:
     if isinstance(value, Function):
         return value._cpp
     if callable(value) and not isinstance(value, Expr):
-        return _core.of_callable(sampler(value, shape, "the function to integrate", FormError))
+        return of_callable(value, V, "the function to integrate")
     return operand(value)
 
 
@@ -44,8 +44,10 @@ def errornorm(
     and functions on other meshes are read at quadrature points, so they may jump between cells. Functions on
     two meshes are compared on the finer.
     """
-    shape = next((f.ufl_shape for f in (uh, exact) if isinstance(f, Function)), ())
-    sides = _quantity(exact, shape), _quantity(uh, shape)
+    V = next((f.function_space for f in (uh, exact) if isinstance(f, Function)), None)
+    if V is None:
+        raise FormError("errornorm needs a Function on one side. For two expressions, use norm(a - b).")
+    sides = _quantity(exact, V), _quantity(uh, V)
     rise = integer(degree_rise, "degree_rise")
     return _core.errornorm(*sides, str(norm_type), rise, assembly_options(backend, None))
 
@@ -67,6 +69,4 @@ def project(
     V = instance(V, FunctionSpace, "the second argument of project")
     label = instance(name or "", str, "a function's name")
     settings = solver_options(options, backend)
-    return Function._of(
-        _core.project(_quantity(value, V.value_shape), V._cpp, conditions(bcs), settings, label)
-    )
+    return Function._of(_core.project(_quantity(value, V), V._cpp, conditions(bcs), settings, label))

@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from .. import _core
-from .._convert import Reals, as_shape, instance, overwrite, reals
+from .._convert import Numbers, as_numbers, as_shape, instance, is_complex, overwrite, paired, unpaired
 from .._errors import FormError
-from ._expr import Expr
+from ._expr import Expr, numbers_of
 from ._hooks import recorded
 from ._mesh import Mesh
 
@@ -21,17 +21,22 @@ class Constant(Expr):
     """A number or tensor that forms read when they are assembled. Setting its `value` recompiles nothing.
 
     On a form file's abstract mesh it has no value: `Constant(mesh)`, or `Constant(mesh, shape=(3,))`.
+    It is complex if its first value is, or with `dtype=complex`.
     """
 
     @recorded
     def __init__(
-        self, mesh: Mesh, value: ArrayLike | None = None, shape: Iterable[int] | None = None
+        self,
+        mesh: Mesh,
+        value: ArrayLike | None = None,
+        shape: Iterable[int] | None = None,
+        dtype: DTypeLike | None = None,
     ) -> None:
         domain = instance(mesh, Mesh, "the first argument of Constant")._domain
         if _core.is_abstract(domain) and shape is None and isinstance(value, tuple):
             value, shape = None, value  # UFL's second argument is the shape.
         if value is None:
-            super().__init__(_core.AbstractConstant(domain, as_shape(shape)))
+            super().__init__(_core.AbstractConstant(domain, as_shape(shape), is_complex(dtype or float)))
             return
         if _core.is_abstract(domain):
             raise FormError(
@@ -41,7 +46,9 @@ class Constant(Expr):
         values = _values(value)
         extents = values.shape if shape is None else as_shape(shape)
         _core.zero(extents)  # Refuses a shape that no expression can have, before memory is taken for it.
-        cpp = _core.Constant(mesh._cpp, np.zeros(extents).ravel().tolist(), extents)
+        has_parts = is_complex(dtype or values.dtype)
+        zeros = unpaired(np.zeros(extents, complex if has_parts else float).ravel())
+        cpp = _core.Constant(mesh._cpp, zeros.tolist(), extents, has_parts)
         super().__init__(_core.constant_as_expr(cpp))
         self.value = values
 
@@ -53,13 +60,13 @@ class Constant(Expr):
         return cpp
 
     @cached_property
-    def _view(self) -> Reals:
-        return self._cpp.values().reshape(self.ufl_shape)
+    def _view(self) -> Numbers:
+        return paired(self._cpp.values(), self._expr.is_complex()).reshape(self.ufl_shape)
 
     @property
     @recorded
     def value(self) -> Any:
-        """A float, or a writable view of a tensor's components."""
+        """A number, or a writable view of a tensor's components."""
         return self._view if self._view.ndim else self._view[()]
 
     @value.setter
@@ -76,19 +83,23 @@ class Constant(Expr):
         return self
 
     def __float__(self) -> float:
-        return super().__float__() if self.ufl_shape else float(self.value)
+        return super().__float__() if self.ufl_shape or self._expr.is_complex() else float(self.value)
+
+    def __complex__(self) -> complex:
+        return super().__complex__() if self.ufl_shape else complex(self.value)
 
     def __repr__(self) -> str:
         return f"<Constant: {self._view.tolist()}>" if _core.constant_of(self._expr) else super().__repr__()
 
 
-def _values(value: Any) -> Reals:
+def _values(value: Any) -> Numbers:
     """The numbers that a constant is given, which may be another constant's or those of a fixed tensor."""
     if isinstance(value, Constant):
         return value._view
-    if isinstance(value, Expr) and (numbers := value._expr.numbers()):
-        return np.reshape(numbers, value.ufl_shape)
-    return reals(value, "the value of a constant")
+    if isinstance(value, Expr) and (numbers := numbers_of(value._expr)) is not None:
+        return numbers
+    given = as_numbers(value, True, "the value of a constant")
+    return given if np.iscomplexobj(value) else given.real
 
 
 def constant_of(symbol: _core.Expr) -> Constant:

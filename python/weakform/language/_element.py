@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 
+from numpy.typing import ArrayLike
+
 from .. import _core
 from .._convert import as_shape, instance, instances, integer
 from .._errors import FormError
+from ._scheme import as_scheme
 
 __all__ = [
     "Cell", "Element", "EnrichedElement", "FiniteElement", "MixedElement", "TensorElement", "VectorElement",
@@ -62,7 +65,7 @@ class Element:
     @property
     def dim(self) -> int:
         """The number of dofs on a cell."""
-        return self._cpp.num_dofs()
+        return self._cpp.real().num_dofs()
 
     @property
     def num_sub_elements(self) -> int:
@@ -102,13 +105,21 @@ def FiniteElement(
     discontinuous: bool = False,
     lagrange_variant: str = "",
     dpc_variant: str = "",
+    scheme: str | None = None,
+    points: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
 ) -> Element:
     """The element of this family and degree, with families and variants named as in Basix.
 
     A `shape` repeats a scalar element for each component of a vector or tensor. With `symmetry`, a square
     tensor stores one triangle.
+
+    A "Real" element has one value for the whole mesh. A "Quadrature" element has one at each point of the rule
+    of its degree and `scheme`, or at these `points` of the reference cell, with these `weights`.
     """
-    variants = [instance(getattr(v, "name", v), str, "a variant") for v in (lagrange_variant, dpc_variant)]
+    lagrange, dpc = (
+        instance(getattr(v, "name", v), str, "a variant") for v in (lagrange_variant, dpc_variant)
+    )
     if isinstance(symmetry, dict):
         raise FormError("a symmetry given entry by entry is not supported. Write symmetry=True.")
     return Element(
@@ -119,7 +130,9 @@ def FiniteElement(
             as_shape(shape),
             bool(symmetry),
             bool(discontinuous),
-            *variants,
+            lagrange,
+            dpc,
+            as_scheme(scheme, points, weights),
         )
     )
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._convert import COMPLEX, Shape, instances, integer, wrong
+from .._convert import Numbers, Shape, instances, integer, wrong
 from .._errors import FormError
 from ._element import Element
 from ._mesh import Mesh
@@ -75,13 +75,22 @@ def operand(value: object) -> _core.Expr:
     if isinstance(value, np.ndarray | np.bool_):
         return operand(value.tolist())
     if isinstance(value, numbers.Complex):
-        raise FormError(COMPLEX)
+        return _core.Expr.complex(complex(_finite(value.real), _finite(value.imag)))
     advice = ""
     if isinstance(value, Integration):
         advice = "Each term of a form needs one measure, as its last factor: (f + g) * v * dx + h * v * ds."
     elif callable(value):
         advice = "Write it in terms of SpatialCoordinate(mesh), or interpolate it into a Function."
     raise wrong("an operand", "an expression or a number", value, advice=advice)
+
+
+def numbers_of(e: _core.Expr) -> Numbers | None:
+    """The value of an expression that is made of numbers alone."""
+    parts = [_core.real(e).numbers(), _core.imag(e).numbers()] if e.is_complex() else [e.numbers()]
+    if None in parts:
+        return None
+    real, *imaginary = (np.reshape(part or [], e.shape()) for part in parts)
+    return np.asarray(real + 1j * imaginary[0]) if imaginary else real
 
 
 def _subscript(key: object) -> int | _core.Index | _core.Slice | _core.Ellipsis:
@@ -226,6 +235,12 @@ class Expr:
             raise FormError(_NOT_A_NUMBER)
         return values[0]
 
+    def __complex__(self) -> complex:
+        value = numbers_of(self._expr)
+        if value is None or self.ufl_shape:
+            raise FormError(_NOT_A_NUMBER)
+        return complex(value)
+
     def __str__(self) -> str:
         return self._expr.text()
 
@@ -234,7 +249,7 @@ class Expr:
         return f"<{type(self).__name__}{shape}: {self}>"
 
 
-Operand: TypeAlias = Expr | float | NDArray[Any] | Sequence["Operand"]
+Operand: TypeAlias = Expr | complex | NDArray[Any] | Sequence["Operand"]
 
 
 def as_ufl(value: Operand) -> Expr:

@@ -6,14 +6,16 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from numpy.typing import DTypeLike
+
 from .. import _core
-from .._convert import COMPLEX, instance, optional_module
+from .._convert import instance, is_complex, optional_module
 from .._errors import FormError
 from . import _operators, _terminals
 from ._constant import Constant
 from ._expr import Expr, Index, Operand, as_tensor, as_ufl
 from ._form import Form
-from ._measure import Measure
+from ._measure import METADATA, Measure
 from ._mesh import Mesh
 from ._space import FunctionSpace
 from ._terminals import Argument, Coefficient, Identity, PermutationSymbol, zero
@@ -25,7 +27,9 @@ __all__ = ["from_ufl"]
 # fmt: off
 _GEOMETRY = (
     "SpatialCoordinate", "FacetNormal", "CellDiameter", "CellVolume", "Circumradius", "FacetArea",
-    "MinCellEdgeLength", "MaxCellEdgeLength",
+    "MinCellEdgeLength", "MaxCellEdgeLength", "MinFacetEdgeLength", "MaxFacetEdgeLength", "CellNormal",
+    "CellVertices", "CellEdgeVectors", "FacetEdgeVectors", "Jacobian", "JacobianInverse",
+    "JacobianDeterminant", "FacetJacobian", "FacetJacobianInverse", "FacetJacobianDeterminant",
 )
 _SPELLED_ALIKE = (
     "Sqrt", "Exp", "Ln", "Erf", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Atan2", "Sinh", "Cosh", "Tanh",
@@ -35,6 +39,8 @@ _SPELLED_ALIKE = (
 # What each of UFL's classes does to its translated operands.
 _OPERATORS: dict[str, Callable[..., Any]] = {
     **{name: getattr(_operators, name.lower()) for name in _SPELLED_ALIKE},
+    **{f"Bessel{kind}": getattr(_operators, f"bessel_{kind}") for kind in "JYIK"},
+    "CellAvg": _operators.cell_avg, "FacetAvg": _operators.facet_avg,
     "Sum": Expr.__add__, "Division": Expr.__truediv__, "Power": Expr.__pow__, "Abs": abs,
     "MinValue": _operators.min_value, "MaxValue": _operators.max_value, "AndCondition": _operators.And,
     "OrCondition": _operators.Or, "NotCondition": _operators.Not, "Transposed": _operators.transpose,
@@ -69,11 +75,15 @@ def _derivative(subject: Any, coefficients: Any, directions: Any, given_derivati
 _OPERATORS |= {"Product": _product, "IndexSum": _index_sum, "CoefficientDerivative": _derivative}
 
 
+# For a form on several meshes, ours for each of UFL's.
+Meshes = Mesh | Mapping[Any, Mesh] | None
+
+
 class Translator:
     """Of one form. It visits each node once, and does not recurse."""
 
-    def __init__(self, mesh: Mesh | None, values: Mapping[Any, Operand]) -> None:
-        self._mesh, self._values = mesh, values
+    def __init__(self, mesh: Meshes, values: Mapping[Any, Operand], dtype: DTypeLike = float) -> None:
+        self._mesh, self._values, self._dtype = mesh, values, dtype
         self._domain = None
         self._done: dict[int, Any] = {}
         self._indices: dict[int, Index] = defaultdict(Index)
@@ -81,7 +91,7 @@ class Translator:
 
     def integral(self, integral: Any) -> Form:
         where = integral.subdomain_id()
-        rule = {key: value for key, value in integral.metadata().items() if key.startswith("quadrature_")}
+        rule = {key: value for key, value in integral.metadata().items() if key in METADATA}
         if rule.get("quadrature_degree") == -1:  # FFCx's way to leave the choice to the compiler
             del rule["quadrature_degree"]
         measure = Measure(
@@ -102,19 +112,24 @@ class Translator:
         return form
 
     def mesh(self, domain: Any) -> Mesh:
-        if self._domain not in (None, domain) or type(domain).__name__ in ("MeshSequence", "MeshView"):
-            raise FormError(
-                "several meshes in one form are not supported. Define all its spaces on one mesh."
+        if type(domain).__name__ in ("MeshSequence", "MeshView"):
+            raise FormError(f"UFL's {type(domain).__name__} is not supported. Use our MixedFunctionSpace.")
+        if isinstance(self._mesh, Mapping):
+            given: Mesh | None = instance(
+                self._mesh.get(domain), Mesh, f"the mesh that is given for {domain}"
             )
-        self._domain = domain
+        elif self._domain not in (None, domain):
+            raise FormError(
+                "this form is on several meshes. Map each to a submesh: from_ufl(form, {domain: mesh, ...})."
+            )
+        else:
+            self._domain, given = domain, self._mesh
         if domain not in _abstract:
             _abstract[domain] = Mesh(element_from_ufl(domain.ufl_coordinate_element()))
         own = _abstract[domain]
-        if self._mesh and (self._mesh.cell, self._mesh.gdim) != (own.cell, own.gdim):
-            raise FormError(
-                f"the form is written for {own.cell} cells in {own.gdim}D, not for {self._mesh!r}."
-            )
-        return self._mesh or own
+        if given and (given.cell, given.gdim) != (own.cell, own.gdim):
+            raise FormError(f"the form is written for {own.cell} cells in {own.gdim}D, not for {given!r}.")
+        return given or own
 
     def expression(self, root: Any) -> Any:
         stack = [root]
@@ -132,10 +147,8 @@ class Translator:
 
     def terminal(self, node: Any) -> Any:
         match node._ufl_class_.__name__:
-            case "FloatValue" | "IntValue":
+            case "FloatValue" | "IntValue" | "ComplexValue":
                 return as_ufl(node.value())
-            case "ComplexValue":
-                raise FormError(COMPLEX)
             case "Zero":
                 free = [self._indices[count] for count in node.ufl_free_indices]
                 return zero(node.ufl_shape + node.ufl_index_dimensions)[..., *free]
@@ -149,14 +162,17 @@ class Translator:
                 return node.count()
             case "Argument" if node.part() is not None:
                 raise FormError(
-                    "MixedFunctionSpace is not supported. Use a space of basix.ufl.mixed_element."
+                    "UFL's MixedFunctionSpace is not supported. Use basix.ufl.mixed_element, or ours."
                 )
             case "Argument":
                 return Argument(self._space(node), node.number())
             case "Coefficient":
                 return self._data(node, lambda: Coefficient(self._space(node)))
             case "Constant":
-                return self._data(node, lambda: Constant(self.mesh(node.ufl_domain()), shape=node.ufl_shape))
+                return self._data(
+                    node,
+                    lambda: Constant(self.mesh(node.ufl_domain()), shape=node.ufl_shape, dtype=self._dtype),
+                )
             case name if name in _GEOMETRY:
                 return getattr(_terminals, name)(self.mesh(*node.ufl_domains()))
             case name:
@@ -164,12 +180,14 @@ class Translator:
 
     def _space(self, node: Any) -> FunctionSpace:
         space = node.ufl_function_space()
-        return FunctionSpace(self.mesh(space.ufl_domain()), element_from_ufl(space.ufl_element()))
+        return FunctionSpace(
+            self.mesh(space.ufl_domain()), element_from_ufl(space.ufl_element()), dtype=self._dtype
+        )
 
     def _data(self, node: Any, make: Callable[[], Expr]) -> Expr:
         fresh = make()
         if not self._mesh:
-            return _abstract.setdefault(node, fresh)
+            return _abstract.setdefault(node, {}).setdefault(is_complex(self._dtype), fresh)
         if node not in self._values:
             raise FormError(
                 f"from_ufl has no value for `{node}`, of shape {node.ufl_shape}. Put one in `values`."
@@ -211,11 +229,25 @@ class Translator:
         return result
 
 
-def from_ufl(form: Any, mesh: Mesh | None = None, values: Mapping[Any, Operand] | None = None) -> Form:
+def has_complex_numbers(expression: Any) -> bool:
+    traversal = optional_module("ufl.corealg.traversal", "from_ufl", "fenics-ufl")
+    return any(
+        type(node).__name__ == "ComplexValue" for node in traversal.traverse_unique_terminals(expression)
+    )
+
+
+def from_ufl(
+    form: Any,
+    mesh: Meshes = None,
+    values: Mapping[Any, Operand] | None = None,
+    dtype: DTypeLike | None = None,
+) -> Form:
     """A form that was built with `ufl` and `basix.ufl`, as one of ours.
 
     Alone, it gives a form on an abstract mesh, as in a form file. To assemble it, give the `mesh`, and in
-    `values` a Function, Constant or number for each of its coefficients and constants.
+    `values` a Function, Constant or number for each of its coefficients and constants. For a form on several
+    meshes, `mesh` is a dict that gives one of our submeshes for each. The spaces are complex if any number or
+    value is, unless `dtype` says otherwise.
     """
     ufl = optional_module("ufl", "from_ufl", "fenics-ufl")
     if not isinstance(form, ufl.Form):
@@ -224,5 +256,15 @@ def from_ufl(form: Any, mesh: Mesh | None = None, values: Mapping[Any, Operand] 
         raise FormError(
             "from_ufl needs the mesh that these values live on. Write from_ufl(form, mesh, values)."
         )
-    translator = Translator(mesh and instance(mesh, Mesh, "the second argument of from_ufl"), values or {})
-    return sum(map(translator.integral, form.integrals()), Form(_core.Form()))
+    if not isinstance(mesh, Mapping | None):
+        instance(mesh, Mesh, "the second argument of from_ufl")
+    values = values or {}
+    if dtype is None:
+        written = any(has_complex_numbers(integral.integrand()) for integral in form.integrals())
+        given = any(
+            as_ufl(values[f])._expr.is_complex()
+            for f in (*form.coefficients(), *form.constants())
+            if f in values
+        )
+        dtype = complex if written or given else float
+    return sum(map(Translator(mesh, values, dtype).integral, form.integrals()), Form(_core.Form()))

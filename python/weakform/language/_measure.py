@@ -4,17 +4,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from .. import _core
-from .._convert import Tag, as_tags, instance, integer, wrong
+from .._convert import Reals, Tag, as_tags, instance, integer, reals, wrong
 from .._errors import FormError, user_line
 from ._expr import Integration, Operand, operand
 from ._form import Form
 from ._mesh import Mesh
+from ._scheme import as_scheme
 
-__all__ = ["Measure", "dS", "ds", "dx"]
+__all__ = ["Measure", "dP", "dS", "ds", "dx"]
 
-# In the order of the C++ enumeration.
-_SHORT_NAMES = {"cell": "dx", "exterior_facet": "ds", "interior_facet": "dS"}
+# The first three are in the order of the C++ enumeration.
+_SHORT_NAMES = {"cell": "dx", "exterior_facet": "ds", "interior_facet": "dS", "vertex": "dP"}
+_RULE = "quadrature_rule", "quadrature_points", "quadrature_weights"
+METADATA = "quadrature_degree", "max_quadrature_degree", *_RULE
 
 Subdomain = Tag | Iterable[Tag] | None
 
@@ -28,7 +33,7 @@ class Region(Integration, ABC):
     def __rmul__(self, integrand: Operand) -> Form:
         file, line, text = user_line()
         source = file.encode(errors="backslashreplace"), line, text.encode(errors="backslashreplace")
-        first, *others = (Form(_core.integrate(operand(integrand), m._cpp, *source)) for m in self._terms())
+        first, *others = (measure._integrate(operand(integrand), source) for measure in self._terms())
         return sum(others, first)
 
     def __mul__(self, other: object) -> Form:
@@ -55,23 +60,17 @@ class MeasureSum(Region):
         return f"({' + '.join(map(repr, self._measures))})"
 
 
-def _quadrature_degree(metadata: Mapping[str, Any]) -> int | None:
-    if unknown := set(metadata) - {"quadrature_degree", "quadrature_rule"}:
-        raise FormError(f"a measure has no metadata {unknown.pop()!r}. It takes 'quadrature_degree'.")
-    if (rule := metadata.get("quadrature_rule")) not in (None, "default"):
-        raise FormError(
-            f"the quadrature rule {rule!r} is not supported. Leave it out for Basix's default rule, "
-            "whose degree you can choose."
-        )
-    degree = metadata.get("quadrature_degree")
-    return None if degree in (None, "auto") else integer(degree, "a quadrature degree")
+def _degree(value: object) -> int | None:
+    return None if value in (None, "auto") else integer(value, "a quadrature degree")
 
 
 class Measure(Region):
-    """`dx` over cells, `ds` over exterior facets and `dS` over interior ones.
+    """`dx` over cells, `ds` over exterior facets and `dS` over interior ones; `dP(points)` sums over points.
 
     Calling a measure gives a changed copy: `dx(2)`, `ds((1, "wall"))` for a union of tags, `dx(degree=4)` for
     Basix's default quadrature of that degree, and `dx(domain=mesh)` for an integrand that names no mesh.
+    A `scheme` is "vertex", "GLL", "Gauss-Jacobi" or "Xiao-Gimbutas". In `metadata`, "max_quadrature_degree" caps
+    the compiler's choice, and "quadrature_points" with "quadrature_weights" give a rule of your own.
     """
 
     def __init__(
@@ -83,10 +82,11 @@ class Measure(Region):
         subdomain_data: None = None,
         *,
         degree: int | None = None,
+        points: ArrayLike | None = None,
     ) -> None:
         kinds = [kind for kind, short in _SHORT_NAMES.items() if integral_type in (kind, short)]
         if not kinds:
-            raise FormError(f"integrals of type {integral_type!r} are not supported. Use dx, ds or dS.")
+            raise FormError(f"integrals of type {integral_type!r} are not supported. Use dx, ds, dS or dP.")
         if subdomain_data is not None:
             raise FormError(
                 "a measure takes no subdomain_data, since tags live on the mesh. Read them with read_mesh, "
@@ -96,18 +96,36 @@ class Measure(Region):
         self._mesh = None if domain is None else instance(domain, Mesh, "the domain of a measure")
         everywhere = subdomain_id is None or (isinstance(subdomain_id, str) and subdomain_id == "everywhere")
         self._tags = None if everywhere else as_tags(subdomain_id)
-        settings = dict(instance(metadata or {}, dict, "a measure's metadata"))
-        self._degree = _quadrature_degree(
-            settings if degree is None else settings | {"quadrature_degree": degree}
+        given = instance(metadata or {}, dict, "a measure's metadata")
+        if unknown := given.keys() - METADATA:
+            raise FormError(f"a measure has no metadata {unknown.pop()!r}. It takes {', '.join(METADATA)}.")
+        given = given if degree is None else given | {"quadrature_degree": degree}
+        self._metadata = {key: value for key, value in given.items() if value is not None}
+        self._points: Reals | None = None if points is None else reals(points, "the points of dP").copy()
+        if self._kind != "vertex":
+            plain = _core.Measure(list(_SHORT_NAMES).index(self._kind))
+        elif self._tags is None:
+            plain = _core.dP(self._points)
+        else:
+            raise FormError("vertices have no tags. Give dP their coordinates: dP(points).")
+        self._cpp = plain.changed(
+            self._tags,
+            _degree(given.get("quadrature_degree")),
+            self._mesh._domain if self._mesh else None,
+            as_scheme(*map(given.get, _RULE)),
+            _degree(given.get("max_quadrature_degree")),
         )
-        entity = list(_SHORT_NAMES).index(self._kind)
-        self._cpp = _core.Measure(
-            entity, self._tags, self._degree, self._mesh._domain if self._mesh else None
-        )
+
+    def _integrate(self, integrand: _core.Expr, source: tuple[bytes, int, bytes]) -> Form:
+        form = Form(_core.integrate(integrand, self._cpp, *source))
+        x, gdim = self._points, form.ufl_domain().gdim if self._points is not None else 0
+        if x is not None and x.size > 0 and x.shape[-1:] != (gdim,) and (gdim > 1 or x.ndim > 1):
+            raise FormError(f"the points of dP on this mesh have shape (n, {gdim}), not {x.shape}.")
+        return form
 
     def __call__(
         self,
-        subdomain_id: Subdomain | Mesh = None,
+        subdomain_id: Any = None,
         metadata: Mapping[str, Any] | None = None,
         domain: Mesh | None = None,
         subdomain_data: None = None,
@@ -116,6 +134,9 @@ class Measure(Region):
     ) -> "Measure":
         if isinstance(subdomain_id, Mesh):
             domain, subdomain_id = subdomain_id, None
+        points = self._points
+        if self._kind == "vertex" and subdomain_id is not None and not isinstance(subdomain_id, int | str):
+            points, subdomain_id = subdomain_id, None
         given = instance(metadata or {}, dict, "a measure's metadata")
         return Measure(
             self._kind,
@@ -124,13 +145,14 @@ class Measure(Region):
             self.metadata() | given | ({} if scheme is None else {"quadrature_rule": scheme}),
             subdomain_data,
             degree=degree,
+            points=points,
         )
 
     def _terms(self) -> list["Measure"]:
         return [self]
 
     def integral_type(self) -> str:
-        """One of "cell", "exterior_facet" and "interior_facet"."""
+        """One of "cell", "exterior_facet", "interior_facet" and "vertex"."""
         return self._kind
 
     def ufl_domain(self) -> Mesh | None:
@@ -143,12 +165,14 @@ class Measure(Region):
         return self._tags[0] if len(self._tags) == 1 else tuple(self._tags)
 
     def metadata(self) -> dict[str, Any]:
-        return {} if self._degree is None else {"quadrature_degree": self._degree}
+        return dict(self._metadata)
 
     def __repr__(self) -> str:
         details = [] if self._tags is None else [repr(self.subdomain_id())]
-        details += [] if self._degree is None else [f"degree={self._degree}"]
+        details += [] if self._points is None else ["points"]
+        for name, key in ("degree", "quadrature_degree"), ("scheme", "quadrature_rule"):
+            details += [f"{name}={self._metadata[key]!r}"] if key in self._metadata else []
         return _SHORT_NAMES[self._kind] + (f"({', '.join(details)})" if details else "")
 
 
-dx, ds, dS = Measure("dx"), Measure("ds"), Measure("dS")
+dx, ds, dS, dP = Measure("dx"), Measure("ds"), Measure("dS"), Measure("dP")

@@ -1,6 +1,6 @@
 """Meshes: from arrays, built in, and the abstract ones of form files."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -13,6 +13,7 @@ from .._convert import (
     Reals,
     Tag,
     as_tag,
+    as_tags,
     instance,
     integer,
     integers,
@@ -190,12 +191,57 @@ class Mesh:
             self._cpp.mark_facets(as_tag(tag, MeshError), predicate(where), bool(allow_empty))
             return
         rows = integers(where, "the nodes of facets")
-        width = 4 if self.cell == "hexahedron" else self.tdim
+        width = self._vertices_of_a_facet
         if rows.size > 0 and width > 1 and (rows.ndim != 2 or rows.shape[1] != width):
             raise wrong(
                 f"facets of {self.cell} cells", f"rows of {width} input node numbers", rows, MeshError
             )
         self._cpp.mark_listed_facets(as_tag(tag, MeshError), rows, bool(allow_empty))
+
+    def tagged_cells(self, tags: Tag | Iterable[Tag]) -> NDArray[np.int32]:
+        """The rows of `cells` that have any of these tags, ascending."""
+        return self._cpp.tagged_cells(as_tags(tags))
+
+    def tagged_facets(self, tags: Tag | Iterable[Tag]) -> NDArray[np.int32]:
+        """The facets that have any of these tags, each as its vertices' rows of `points`."""
+        return self._cpp.tagged_facets(as_tags(tags)).reshape(-1, self._vertices_of_a_facet)
+
+    @property
+    def _vertices_of_a_facet(self) -> int:
+        return 4 if self.cell == "hexahedron" else self.tdim
+
+    def periodic(self, *translations: ArrayLike) -> "Mesh":
+        """A new mesh, in which the sides that each translation joins are one. Its coordinates and tags stay.
+
+        Every space on it is periodic, and its seams are interior facets.
+        """
+        vectors = [np.atleast_1d(reals(t, "a translation", MeshError)) for t in translations]
+        if not vectors or any(vector.shape != (self.gdim,) for vector in vectors):
+            raise wrong(
+                "the translations", f"one or more vectors of {self.gdim} numbers", translations, MeshError
+            )
+        return Mesh._of(self._cpp.periodic([np.pad(v, (0, 3 - self.gdim)).tolist() for v in vectors]))
+
+    def submesh(
+        self, *, cells: Tag | Iterable[Tag] | None = None, facets: Tag | Iterable[Tag] | None = None
+    ) -> "Mesh":
+        """The mesh of the cells, or of the facets, that have these tags. `facets` may be "on_boundary".
+
+        It keeps this mesh's tags and moves with it. Its functions may stand in one integral with those of this
+        mesh and of its other submeshes.
+        """
+        if (cells is None) == (facets is None):
+            raise MeshError(
+                "a submesh is of cells or of facets. Write submesh(cells=tag) or submesh(facets=tag)."
+            )
+        source = self._domain if _core.is_abstract(self._domain) else self._cpp
+        return Mesh._of(source.submesh(cells is None, as_tags(facets if cells is None else cells)))
+
+    @property
+    def parent(self) -> "Mesh | None":
+        """The mesh that a submesh was taken from."""
+        domain = self._domain.parent()
+        return None if domain is None else Mesh._of(domain)
 
     @recorded
     def move(self, fn: PointFunction) -> None:

@@ -12,12 +12,12 @@ from ._expr import Expr, Index, Operand, as_tensor, as_ufl, operand
 from ._hooks import Followed
 
 __all__ = [
-    "And", "Dn", "Dx", "Not", "Or", "acos", "asin", "atan", "atan2", "avg", "cofac", "conditional", "conj",
-    "cos", "cosh", "cross", "curl", "det", "dev", "diag", "diag_vector", "div", "dot", "elem_div",
-    "elem_mult", "elem_op", "elem_pow", "eq", "erf", "exp", "ge", "grad", "gt", "imag", "inner", "inv",
-    "jump", "le", "ln", "lt", "max_value", "min_value", "nabla_div", "nabla_grad", "ne", "outer", "perp",
-    "rank", "real", "rot", "shape", "sign", "sin", "sinh", "skew", "sqrt", "sym", "tan", "tanh", "tr",
-    "transpose", "variable",
+    "And", "Dn", "Dx", "Not", "Or", "acos", "asin", "atan", "atan2", "avg", "bessel_I", "bessel_J",
+    "bessel_K", "bessel_Y", "cell_avg", "cofac", "conditional", "conj", "cos", "cosh", "cross", "curl", "det",
+    "dev", "diag", "diag_vector", "div", "dot", "elem_div", "elem_mult", "elem_op", "elem_pow", "eq", "erf",
+    "exp", "facet_avg", "ge", "grad", "gt", "imag", "inner", "inv", "jump", "le", "ln", "lt", "max_value",
+    "min_value", "nabla_div", "nabla_grad", "ne", "outer", "perp", "rank", "real", "rot", "shape", "sign",
+    "sin", "sinh", "skew", "sqrt", "sym", "tan", "tanh", "tr", "transpose", "variable",
 ]  # fmt: skip
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -42,13 +42,15 @@ def _binary(
 def _elementary(rule: Callable[[_core.Expr], _core.Expr], doc: str) -> Callable[[Operand], Any]:
     """A function of a scalar. As in UFL it takes a plain number to a float, so that sqrt(2) is one."""
 
-    def function(a: Operand) -> Expr | float:
+    def function(a: Operand) -> Expr | complex:
         if isinstance(a, Followed):
             return a._mapped(function, rule)
         if isinstance(a, np.ndarray) and a.size > 1:
             raise FormError(f"{rule.__name__} takes a scalar expression. For an array, use NumPy's function.")
         result = Expr(rule(operand(a)))
-        return result if isinstance(a, Expr) else float(result)
+        if isinstance(a, Expr):
+            return result
+        return complex(result) if result._expr.is_complex() else float(result)
 
     return _named(function, rule, doc)
 
@@ -68,6 +70,17 @@ sinh = _elementary(_core.sinh, "The hyperbolic sine.")
 cosh = _elementary(_core.cosh, "The hyperbolic cosine.")
 tanh = _elementary(_core.tanh, "The hyperbolic tangent.")
 atan2 = _binary(_core.atan2, "atan2(y, x) is the angle of the point (x, y).")
+bessel_J = _binary(
+    _core.bessel_J, "bessel_J(n, x) is the Bessel function of the first kind, of whole order n."
+)
+bessel_Y = _binary(
+    _core.bessel_Y, "bessel_Y(n, x) is the Bessel function of the second kind, of whole order n."
+)
+bessel_I = _binary(_core.bessel_I, "bessel_I(n, x) is the modified Bessel function of the first kind.")
+bessel_K = _binary(_core.bessel_K, "bessel_K(n, x) is the modified Bessel function of the second kind.")
+real = _unary(_core.real, "The real part.")
+imag = _unary(_core.imag, "The imaginary part.")
+conj = _unary(_core.conj, "The complex conjugate.")
 min_value = _binary(_core.min_value, "The smaller of two scalars.")
 max_value = _binary(_core.max_value, "The larger of two scalars.")
 
@@ -81,7 +94,7 @@ And = _binary(_core.And, "The condition that both hold.")
 Or = _binary(_core.Or, "The condition that either holds.")
 Not = _unary(_core.Not, "The condition that this does not hold.")
 
-inner = _binary(_core.inner, "The sum over all axes of the product of two tensors of one shape.")
+inner = _binary(_core.inner, "The sum over all axes of a times the conjugate of b, which has the same shape.")
 dot = _binary(_core.dot, "The sum of a product over the last axis of a and the first axis of b.")
 cross = _binary(_core.cross, "The cross product of two vectors in 3D.")
 perp = _unary(_core.perp, "A vector in 2D, turned a quarter anticlockwise: (-a[1], a[0]).")
@@ -107,6 +120,8 @@ curl = rot = _unary(_core.curl, "The curl. In 2D it takes a vector to a scalar, 
 Dn = _unary(_core.Dn, "The derivative along a facet's normal.")
 variable = _unary(_core.variable, "The same expression, marked so that `diff` can differentiate by it.")
 avg = _unary(_core.avg, "The mean of the two sides of an interior facet.")
+cell_avg = _unary(_core.cell_avg, "The mean over a cell.")
+facet_avg = _unary(_core.facet_avg, "The mean over a facet.")
 
 
 def conditional(condition: Operand, if_true: Operand, if_false: Operand) -> Expr:
@@ -115,7 +130,7 @@ def conditional(condition: Operand, if_true: Operand, if_false: Operand) -> Expr
 
 
 def outer(first: Operand, *others: Operand) -> Expr:
-    """The tensor product, with the axes of each operand in turn."""
+    """The tensor product, with the axes of each operand in turn. As in UFL, the first is conjugated."""
     return Expr(functools.reduce(_core.outer, map(operand, others), operand(first)))
 
 
@@ -138,19 +153,6 @@ def elem_op(function: Callable[..., Operand], *tensors: Operand) -> Expr:
     if shapes == {()}:
         return as_ufl(function(*expressions))
     return as_tensor([elem_op(function, *rows) for rows in zip(*expressions, strict=True)])
-
-
-def real(f: Operand) -> Expr:
-    """The expression itself, since all numbers are real."""
-    return as_ufl(f)
-
-
-conj = real
-
-
-def imag(f: Operand) -> Expr:
-    """Zero, since all numbers are real."""
-    return 0 * as_ufl(f)
 
 
 def shape(f: Operand) -> tuple[int, ...]:

@@ -15,10 +15,13 @@ from ._mesh import Mesh
 from ._space import FunctionSpace
 
 __all__ = [
-    "Argument", "CellDiameter", "CellVolume", "Circumradius", "Coefficient", "Coefficients", "FacetArea",
-    "FacetNormal", "Identity", "MaxCellEdgeLength", "MinCellEdgeLength", "PermutationSymbol",
-    "SpatialCoordinate", "TestFunction", "TestFunctions", "TrialFunction", "TrialFunctions", "e", "pi",
-    "split", "unit_matrix", "unit_vector", "unit_vectors", "zero",
+    "Argument", "CellDiameter", "CellEdgeVectors", "CellNormal", "CellVertices", "CellVolume", "Circumradius",
+    "Coefficient", "Coefficients", "FacetArea", "FacetEdgeVectors", "FacetJacobian",
+    "FacetJacobianDeterminant", "FacetJacobianInverse", "FacetNormal", "Identity", "Jacobian",
+    "JacobianDeterminant", "JacobianInverse", "MaxCellEdgeLength", "MaxFacetEdgeLength", "MinCellEdgeLength",
+    "MinFacetEdgeLength", "PermutationSymbol", "SpatialCoordinate", "TestFunction", "TestFunctions",
+    "TrialFunction", "TrialFunctions", "e", "pi", "split", "unit_matrix", "unit_vector", "unit_vectors",
+    "zero",
 ]  # fmt: skip
 
 e, pi = math.e, math.pi
@@ -31,13 +34,15 @@ class Member(Expr):
         super().__init__(cpp)
         self.function_space = V
 
+    def ufl_domain(self) -> Mesh:
+        return self.function_space.mesh
+
     def ufl_function_space(self) -> FunctionSpace:
         return self.function_space
 
 
 def space_of(member: _core.Expr) -> FunctionSpace:
-    e = Expr(member)
-    return FunctionSpace(instance(e.ufl_domain(), Mesh, "a function's mesh"), e.ufl_element())
+    return FunctionSpace._of(member.space())
 
 
 class Argument(Member):
@@ -85,7 +90,7 @@ def TrialFunction(V: FunctionSpace) -> Argument:
 
 
 def split(function: Operand) -> tuple[Expr, ...]:
-    """The parts of a function, test function or trial function of a mixed space: `u, p = split(w)`."""
+    """The parts of a member of a mixed space, `u, p = split(w)`; or the components of a Constant."""
     return tuple(map(Expr, _core.split(operand(function))))
 
 
@@ -125,6 +130,24 @@ CellDiameter = _geometric(_core.CellDiameter, "The greatest distance between two
 Circumradius = _geometric(_core.Circumradius, "The radius of the circle or sphere through a cell's vertices.")
 MinCellEdgeLength = _geometric(_core.MinCellEdgeLength, "The length of a cell's shortest edge.")
 MaxCellEdgeLength = _geometric(_core.MaxCellEdgeLength, "The length of a cell's longest edge.")
+MinFacetEdgeLength = _geometric(_core.MinFacetEdgeLength, "The length of a facet's shortest edge, in 3D.")
+MaxFacetEdgeLength = _geometric(_core.MaxFacetEdgeLength, "The length of a facet's longest edge, in 3D.")
+CellNormal = _geometric(_core.CellNormal, "The unit normal of a curve in the plane or a surface in space.")
+CellVertices = _geometric(_core.CellVertices, "A row of coordinates for each vertex of a cell.")
+CellEdgeVectors = _geometric(_core.CellEdgeVectors, "A row for each edge of a cell, from vertex to vertex.")
+FacetEdgeVectors = _geometric(_core.FacetEdgeVectors, "A row for each edge of a facet, in 3D.")
+Jacobian = _geometric(
+    _core.Jacobian, "The derivative of x by the reference cell's coordinates, (gdim, tdim)."
+)
+JacobianInverse = _geometric(_core.JacobianInverse, "The inverse of the Jacobian, or its pseudo-inverse.")
+JacobianDeterminant = _geometric(
+    _core.JacobianDeterminant, "The Jacobian's determinant, which may be negative."
+)
+FacetJacobian = _geometric(_core.FacetJacobian, "The derivative of x by the reference facet's coordinates.")
+FacetJacobianInverse = _geometric(_core.FacetJacobianInverse, "The pseudo-inverse of the FacetJacobian.")
+FacetJacobianDeterminant = _geometric(
+    _core.FacetJacobianDeterminant, "A facet's measure over its reference facet's."
+)
 
 
 def Identity(dim: int) -> Expr:

@@ -17,12 +17,16 @@ def element_from_ufl(element: Any, shape: Shape = (), symmetry: bool = False) ->
         raise FormError(f"the element {element} is not supported. Make elements with basix.ufl.")
     if element.is_mixed:
         return MixedElement([element_from_ufl(part) for part in element.sub_elements])
-    if element.is_quadrature:
-        raise FormError("quadrature elements are not supported. Use a DG element, and dx(degree=...).")
     if element.is_real:
-        raise FormError("real elements, which have one unknown for the whole mesh, are not supported.")
+        return FiniteElement("Real", element.cell_type.name, 0, element.reference_value_shape)
     if element.sub_elements:
         return element_from_ufl(element.sub_elements[0], element.reference_value_shape, element.is_symmetric)
+    if element.is_quadrature:
+        points, weights = element.custom_quadrature()
+        cell = element.cell_type.name
+        return FiniteElement(
+            "Quadrature", cell, element.degree, shape, symmetry=symmetry, points=points, weights=weights
+        )
     if element.is_custom_element:
         return EnrichedElement([element_from_ufl(part, shape, symmetry) for part in _summands(element)])
     basis = element.basix_element
