@@ -74,10 +74,14 @@ def eigensolve(
     """
     if isinstance(target, bool) or not isinstance(target, int | float | complex | np.number):
         raise wrong("the target", "a number", target)
-    forms = as_form(a, "the first argument of eigensolve"), as_form(m, "the second argument of eigensolve")
-    request = integer(n, "the number of modes"), complex(target), solver_options(options, backend)
-    values, real, functions, residuals, *report = _core.eigensolve(
-        *forms, conditions(bcs), *request, _dominant_by_scipy
+    values, real, functions, residuals, method, solves, stages = _core.eigensolve(
+        as_form(a, "the first argument of eigensolve"),
+        as_form(m, "the second argument of eigensolve"),
+        conditions(bcs),
+        integer(n, "the number of modes"),
+        complex(target),
+        solver_options(options, backend),
+        _dominant_by_scipy,
     )
     numbers = np.array(values).real.copy() if real else np.array(values)
-    return Modes(numbers, [Function._of(f) for f in functions], np.array(residuals), *report)
+    return Modes(numbers, [Function._of(f) for f in functions], np.array(residuals), method, solves, stages)
