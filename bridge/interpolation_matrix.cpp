@@ -27,13 +27,18 @@ SymbolPtr linear_argument_of(const Expr& e) {
 }
 
 void require_linear(const Expr& e, const FunctionSpace& space) {
+  bool is_linear = false;
   try {
-    check_form(inner(e, TestFunction(space)) * dx.degree(1));
+    const Form form = inner(e, TestFunction(space)) * dx.on(space.mesh());
+    check_form(form);
+    is_linear = !space.element().is_complex() || compile(form).complex_linear;
   } catch (const FormError&) {
-    throw FormError(
-        "interpolation_matrix needs an expression that is linear in its trial function: each term must have "
-        "that, or a derivative of it, as a plain factor, once. Put other terms in a Function of their own.");
+    is_linear = false;
   }
+  if (is_linear) return;
+  throw FormError(
+      "interpolation_matrix needs an expression that is linear in its trial function: each term must have "
+      "that, or a derivative of it, as a plain factor, once. Put other terms in a Function of their own.");
 }
 
 /// Holds the dofs that every cell reads. It is on a mesh of its own, so no rank takes them for ghosts.
@@ -155,11 +160,19 @@ Matrix matrix_of_images(std::span<const std::span<double>> images, const Functio
 
 Matrix interpolation_matrix(const Expr& e, const FunctionSpace& space, Backend backend) {
   const Activity timed("interpolation matrix");
-  const FunctionSpace target = space.path().empty() ? space : space.collapse();
+  const FunctionSpace target = space.collapse();
   const SymbolPtr trial = linear_argument_of(e);
   const FunctionSpace source = function_space_of(trial->space());
+  if (source.element().is_complex() != target.element().is_complex())
+    throw FormError(
+        "a matrix is real or complex, so interpolation_matrix needs the trial function's space and the one "
+        "to interpolate into to be both one or both the other.");
   const Function stand_in(source, trial->name);
-  const BoundKernel bound = interpolation_kernel(replace(e, {{Expr(trial), Expr(stand_in)}}), target);
+  const Expr of_function = replace(e, {{Expr(trial), Expr(stand_in)}});
+  const BoundKernel bound = interpolation_kernel(of_function, target);
+  // This refuses functions of submeshes that do not cover the target's.
+  const bool across_meshes = !bound.restrictions.empty();
+  if (across_meshes) Function(target).interpolate(as_interpolant(of_function, backend));
   require_linear(e, target);
 
   const std::size_t operand =
@@ -170,7 +183,9 @@ Matrix interpolation_matrix(const Expr& e, const FunctionSpace& space, Backend b
   std::vector<Array<double>> arrays = images_of_basis(bound, operand, target, backend);
   std::vector<std::span<double>> images;
   for (Array<double>& array : arrays) images.push_back(array.modify());
-  remove_dust(images, source.element(), target.dofmap().owned_size());
+  // Across meshes, a kernel gathers only the fields that it reads.
+  if (std::ssize(images) == source.element().num_dofs())
+    remove_dust(images, source.element(), target.dofmap().owned_size());
   return matrix_of_images(images, target, source, bound.restriction(operand));
 }
 

@@ -1,9 +1,10 @@
 #include <weakform/runtime/modes/pencil.hpp>
 
 #include <weakform/core/error.hpp>
+#include <weakform/runtime/assembly/elimination.hpp>
 #include <weakform/runtime/linalg/entries.hpp>
 #include <weakform/runtime/linalg/square_matrix.hpp>
-#include <weakform/runtime/mesh/groups.hpp>
+#include <weakform/runtime/modes/matrix_sums.hpp>
 #include <weakform/runtime/space/cell_dofs.hpp>
 
 namespace weakform::modes {
@@ -21,6 +22,9 @@ const EigenProblem& checked_problem(const EigenProblem& problem) {
         throw FormError("an eigenproblem needs all its test and trial functions in one space. These are in ",
                         first.element().name(), " and in ", space.element().name(),
                         space.mesh() == first.mesh() ? "." : " on another mesh.");
+    if (form->spaces[1].element().is_complex() && !form->complex_linear)
+      throw FormError("a complex eigenproblem must be linear in its trial function, and `", name,
+                      "` takes a conjugate, a real part or an imaginary part of that.");
   }
   return problem;
 }
@@ -28,11 +32,11 @@ const EigenProblem& checked_problem(const EigenProblem& problem) {
 /// With the ghosts.
 std::vector<int> fields_of_dofs(const FunctionSpace& space) {
   std::vector<int> fields(space.dofmap().size());
-  const CellDofs dofs(space);
   for (int f = 1; f < std::ssize(space.element().fields()); ++f) {
-    const Field& field = space.element().fields()[f];
-    for (Index cell = 0, cells = space.mesh().num_cells(); cell < cells; ++cell)
-      for (int k = 0; k < field.num_dofs(); ++k) fields[dofs.dof(cell, field.first_dof + k)] = f;
+    const FunctionSpace field = space.field(f);
+    const CellDofs dofs(field);
+    for (Index cell = 0, cells = field.mesh().num_cells(); cell < cells; ++cell)
+      for (int k = 0; k < dofs.size(); ++k) fields[dofs.dof(cell, k)] = f;
   }
   return fields;
 }
@@ -75,67 +79,72 @@ double typical_ratio(std::span<const double> top, std::span<const double> bottom
   return count > 0 ? std::exp(logarithms / count) : 1;
 }
 
-/// sum += factor B, where the pattern of `sum` includes B's. Multiplying by i takes the rows of real parts to
-/// those of imaginary parts, and those back with the other sign.
-void add_multiple(Complex factor, const Matrix& B, const Matrix& sum) {
-  const Offset size = B.test_space().dofmap().block_size;
-  const auto starts = B.sparsity().row_starts.read(), columns = B.sparsity().columns.read();
-  const auto sum_starts = sum.sparsity().row_starts.read(), sum_columns = sum.sparsity().columns.read();
-  const auto from = B.values().read();
-  const auto to = sum.values().modify();
-  for_each_index(B.test_space().dofmap().count.owned, [&](Offset i) {
-    const Offset length = starts[i + 1] - starts[i], sum_length = sum_starts[i + 1] - sum_starts[i];
-    for (Offset k = 0, place = 0; k < length; ++k) {
-      while (sum_columns[sum_starts[i] + place] != columns[starts[i] + k]) ++place;
-      for (Offset r = 0; r < size; ++r)
-        for (Offset c = 0; c < size; ++c) {
-          const auto entry = [&](Offset row) {
-            return from[(starts[i] * size + row * length + k) * size + c];
-          };
-          double& out = to[(sum_starts[i] * size + r * sum_length + place) * size + c];
-          out += factor.real() * entry(r);
-          if (factor.imag() != 0) out += factor.imag() * (r % 2 == 0 ? -entry(r + 1) : entry(r - 1));
-        }
-    }
-  });
-}
-
 }  // namespace
 
-Pencil::Pencil(const EigenProblem& problem, const Conditions& bcs, const AssemblyOptions& assembly)
-    : problem(checked_problem(problem)),
-      bcs(bcs),
-      A(assemble_matrix(problem.a, {}, assembly)),
-      M(assemble_matrix(problem.m, {}, assembly)),
-      fixed_(fixed_dofs(space(), bcs)),
-      slip_(slip_nodes(bcs), {.ranks = ranks()}),
+Pencil::Pencil(const EigenProblem& problem, const Conditions& bcs, const EigenOptions& options)
+    : problem_(checked_problem(problem)),
+      bcs_(bcs),
+      fixed_(fixed_dofs(problem.a.spaces[1], bcs)),
+      slip_(slip_nodes(bcs), {.ranks = problem.a.mesh.ranks()}),
+      assembled_A_(assemble_matrix(problem.a, {}, options.assembly)),
+      assembled_M_(assemble_matrix(problem.m, {}, options.assembly)),
+      pattern_(joint_pattern(assembled_A_, assembled_M_)),
+      A_(options.target.imag() == 0 ? assembled_A_ : widened(assembled_A_)),
+      M_(options.target.imag() == 0 ? assembled_M_ : widened(assembled_M_)),
       fields_(fields_of_dofs(space())),
-      masses_(column_sizes(M, fields_, "m")) {
-  for (const Index dof : fixed_) masses_[dof] = 0;
-  scale_ = typical_ratio(column_sizes(A, fields_, "a"), masses_, ranks());
+      masses_(column_sizes(M_, fields_, "m")) {
+  const int parts = is_widened() ? 2 : 1;
+  for (const Offset dof : fixed_) std::fill_n(masses_.begin() + dof * parts, parts, 0.0);
+  scale_ = typical_ratio(column_sizes(A_, fields_, "a"), masses_, ranks());
   fields_.resize(masses_.size());
 }
 
-bool Pencil::is_complex() const { return false; }
-
-CompiledForm Pencil::sum() const {
-  CompiledForm both{problem.a.mesh, problem.a.spaces, problem.a.integrals, symmetric()};
-  both.integrals.insert(both.integrals.end(), problem.m.integrals.begin(), problem.m.integrals.end());
-  return both;
+Matrix Pencil::widened(const Matrix& B) const {
+  const FunctionSpace& own = B.trial_space();
+  return own.element().is_complex() ? B : sum_of({{1, B}}, complex_space(own), pattern_);
 }
 
-Matrix Pencil::shifted(Complex shift) const {
-  const Matrix S = matrix_for(sum());
-  S.values().zero();
-  add_multiple(1, A, S);
-  add_multiple(-shift, M, S);
-  return S;
+Matrix Pencil::shifted_matrix(Complex shift) const {
+  if (!is_widened()) return sum_of({{1, A_}, {-shift, M_}}, space(), pattern_);
+  // The conditions are of the real space, so each part gets them before the two are joined.
+  const FunctionSpace& real = problem_.a.spaces[1];
+  Matrix re = sum_of({{1, assembled_A_}, {-shift.real(), assembled_M_}}, real, pattern_);
+  Matrix im = sum_of({{-shift.imag(), assembled_M_}}, real, pattern_);
+  const FixedDofs fixed(real, real, bcs_);
+  for (Matrix* part : {&re, &im}) eliminate(*part, fixed, {});
+  return sum_of({{1, re}, {Complex(0, 1), im}}, space(), pattern_);
+}
+
+std::pair<LinearProblem, Conditions> Pencil::shifted(Complex shift, bool may_derive) const {
+  const CompiledForm no_load{space().mesh(), {space()}, {}};
+  if (may_derive && problem_.shifted && shift.imag() == 0) {
+    const BilinearForm form = problem_.shifted(shift.real());
+    return {{form.compiled, no_load, form.derived}, bcs_};
+  }
+  const CompiledForm kind{
+      .mesh = space().mesh(),
+      .spaces = {space(), space()},
+      .integrals = {},
+      .symmetric = symmetric() && shift.imag() == 0,
+      .complex_linear = is_complex(),
+      .complex_symmetric =
+          is_widened() ? symmetric() : problem_.a.complex_symmetric && problem_.m.complex_symmetric};
+  return {
+      {.a = kind, .L = no_load, .matrix = shifted_matrix(shift), .any_form = [m = problem_.m] { return m; }},
+      is_widened() ? Conditions() : bcs_};
 }
 
 void Pencil::clear_fixed(std::span<double> x) const {
-  for (const Index dof : fixed_) x[dof] = 0;
-  Values values(Array<double>(x, Memory::host), {.ranks = ranks()});
-  slip_.project(values);
+  const std::size_t parts = is_widened() ? 2 : 1;
+  for (std::size_t part = 0; part < parts; ++part) {
+    for (const Index dof : fixed_) x[dof * parts + part] = 0;
+    if (!slip_.nodes().any()) continue;
+    Values own(x.size() / parts, {.ranks = ranks()});
+    const auto values = own.array().overwrite();
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = x[i * parts + part];
+    slip_.project(own);
+    for (std::size_t i = 0; i < values.size(); ++i) x[i * parts + part] = values[i];
+  }
 }
 
 void Pencil::free_product(const Matrix& B, std::span<const double> x, std::span<double> y) const {

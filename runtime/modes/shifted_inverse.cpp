@@ -55,7 +55,8 @@ void ShiftedInverse::start_next() {
     methods_.reset();
     pencil_.ranks().release_unused();
     const bool may_iterate = !factorises && !names_method(options.petsc);
-    methods_.emplace(problem(may_iterate), Function(pencil_.space()), pencil_.bcs, options, 1e-14);
+    const auto [problem, bcs] = pencil_.shifted(shift_, may_iterate);
+    methods_.emplace(problem, Function(pencil_.space()), bcs, options, 1e-14);
     try {
       methods_->system().update();
       try_out();
@@ -68,22 +69,11 @@ void ShiftedInverse::start_next() {
   }
 }
 
-LinearProblem ShiftedInverse::problem(bool may_iterate) const {
-  const CompiledForm no_load{pencil_.space().mesh(), {pencil_.space()}, {}};
-  if (may_iterate && pencil_.problem.shifted && shift_.imag() == 0) {
-    const BilinearForm form = pencil_.problem.shifted(shift_.real());
-    return {form.compiled, no_load, form.derived};
-  }
-  CompiledForm form = pencil_.sum();
-  form.symmetric = form.symmetric && shift_.imag() == 0;
-  return {.a = form, .L = no_load, .matrix = pencil_.shifted(shift_)};
-}
-
 // A factorisation may pass over a zero pivot, and so hide the very mode that is nearest.
 void ShiftedInverse::try_out() {
   const std::vector<double> irregular = irregular_values(pencil_.space(), 0);
   std::vector<double> load(irregular.size());
-  pencil_.free_product(pencil_.M, irregular, load);
+  pencil_.free_product(pencil_.M(), irregular, load);
   const Values b = at_place(load);
   Values x = methods_->system().scratch().unset(), r = methods_->system().scratch().unset();
   const auto backward_error = [&] {
@@ -107,7 +97,7 @@ Values ShiftedInverse::at_place(std::span<const double> x) const {
 
 void ShiftedInverse::multiply(std::span<const double> x, std::span<double> y) {
   StopTogether::checkpoint();
-  pencil_.free_product(pencil_.M, x, y);
+  pencil_.free_product(pencil_.M(), x, y);
   Values solution = methods_->system().scratch().unset();
   solve(at_place(y), solution);
   levels_.normalise(methods_->system(), solution);
@@ -155,13 +145,10 @@ std::vector<Function> free_levels(const Pencil& pencil) {
     const auto values = level.values().read().first(space.dofmap().owned_size());
     std::vector<double> free(values.begin(), values.end());
     pencil.clear_fixed(free);
-    if (pencil.ranks().any(!std::ranges::equal(free, values)) || !maps_to_zero(pencil, pencil.M, values) ||
-        !maps_to_zero(pencil, pencil.A, values))
+    if (pencil.ranks().any(!std::ranges::equal(free, values)) || !maps_to_zero(pencil, pencil.M(), values) ||
+        !maps_to_zero(pencil, pencil.A(), values))
       continue;
     levels.push_back(level);
-    if (!pencil.is_complex()) continue;
-    const auto times_i = levels.emplace_back(space).values().modify();
-    for (std::size_t k = 0; k < values.size(); k += 2) times_i[k + 1] = values[k];
   }
   return levels;
 }

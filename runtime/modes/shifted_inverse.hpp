@@ -33,7 +33,6 @@ class ShiftedInverse {
  private:
   /// Takes up the next of `attempts_` that passes `try_out`.
   void start_next();
-  [[nodiscard]] LinearProblem problem(bool may_iterate) const;
   void try_out();
   void solve(solver::In b, solver::Out x);
   void solve_once(solver::In b, solver::Out x);

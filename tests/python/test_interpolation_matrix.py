@@ -16,7 +16,8 @@ def bent(cell):
 
 def at_random(V):
     f = Function(V)
-    f.array = np.random.default_rng(V.dim).normal(size=len(f.array))
+    numbers = f.array.view(float)
+    numbers[:] = np.random.default_rng(V.dim).normal(size=len(numbers))
     return f
 
 
@@ -81,3 +82,35 @@ def test_an_expression_that_vanishes_and_what_is_refused():
             interpolation_matrix(e, V)
     with pytest.raises(FormError, match="no room"):
         assemble(u * v * dx, out=zero)
+
+
+def test_a_periodic_mesh_whose_cells_meet_themselves():
+    mesh = UnitSquareMesh(1, 3, "quadrilateral").periodic((1, 0))
+    assert_interpolates(grad, FunctionSpace(mesh, "P", 2), FunctionSpace(mesh, "DG", 1, (2,)))
+
+
+def test_a_strain_at_quadrature_points():
+    mesh = bent("triangle")
+    U, Q = FunctionSpace(mesh, "P", 2, (2,)), FunctionSpace(mesh, "Quadrature", 2, (2, 2))
+    assert_interpolates(lambda u: sym(grad(u)), U, Q)
+
+
+def test_complex_spaces():
+    mesh = bent("triangle")
+    U, V = FunctionSpace(mesh, "P", 2, dtype=complex), FunctionSpace(mesh, "N1curl", 2, dtype=complex)
+    assert_interpolates(lambda u: grad(u) + as_vector([2j, 1]) * u, U, V)
+    with pytest.raises(FormError, match="linear"):
+        interpolation_matrix(conj(TrialFunction(U)), U)
+    with pytest.raises(FormError, match="real or complex"):
+        interpolation_matrix(TrialFunction(FunctionSpace(mesh, "P", 1)), U)
+
+
+def test_restriction_to_a_submesh():
+    mesh = UnitSquareMesh(4, 2)
+    mesh.mark_cells("half", lambda x: x[0] > 0.4)
+    whole, half = FunctionSpace(mesh, "P", 2), FunctionSpace(mesh.submesh(cells="half"), "P", 1)
+    assert_interpolates(lambda u: 2 * u, whole, half)
+    assert_interpolates(lambda w: w[0] - w[1], MixedFunctionSpace(whole, half), half)
+    assert_interpolates(lambda w: w[1], MixedFunctionSpace(whole, half), half)
+    with pytest.raises(FormError, match="does not cover"):
+        interpolation_matrix(TrialFunction(half), whole)

@@ -253,3 +253,35 @@ def test_the_resonances_of_a_slab_behind_an_absorbing_layer():
     modes = eigensolve(a, m, bcs, n=2, target=28 - 1j)
     assert modes.values == approx(exact, rel=1e-5)
     assert_pairs(modes, a, m, bcs, orthogonal=False)
+
+
+def test_a_complex_target_for_a_real_problem_that_slips():
+    mesh = UnitSquareMesh(6, 6)
+    mesh.move(lambda x: (0.8 * x[0] - 0.6 * x[1], 0.6 * x[0] + 0.8 * x[1]))
+    V, u, v = arguments(mesh, "P", 2, (2,))
+    problem = (
+        (inner(grad(u), grad(v)) + 30 * dot(perp(u), v)) * dx,
+        inner(u, v) * dx,
+        [SlipBC(V, "on_boundary")],
+    )
+    many = eigensolve(*problem, n=16).values
+    value = many[many.imag.argmax()]
+    assert value.imag > 1
+    assert eigensolve(*problem, n=1, target=value + 0.1j).values == approx([value], rel=1e-9)
+
+
+def test_a_real_element_and_a_submesh():
+    mesh = UnitIntervalMesh(80)
+    W = FunctionSpace(mesh, FiniteElement("P", interval, 2) * FiniteElement("Real", interval, 0))
+    (u, c), (v, d) = TrialFunctions(W), TestFunctions(W)
+    modes = eigensolve((u.dx(0) * v.dx(0) + c * v + u * d) * dx, u * v * dx, n=2)  # with a mean of zero
+    assert modes.values / np.pi**2 == approx([1, 4], rel=1e-6)
+
+    mesh.mark_cells("half", lambda x: x[0] < 0.501)
+    half = mesh.submesh(cells="half")
+    W = MixedFunctionSpace(FunctionSpace(mesh, "P", 2), FunctionSpace(half, "P", 2))
+    (u, p), (v, q), on_half = TrialFunctions(W), TestFunctions(W), dx(domain=half)
+    a = u.dx(0) * v.dx(0) * dx(domain=mesh) + p.dx(0) * q.dx(0) * on_half
+    problem = a, u * v * dx(domain=mesh) + p * q * on_half
+    for target in 0, 1j:
+        assert eigensolve(*problem, n=5, target=target).values / np.pi**2 == approx([0, 0, 1, 4, 4], abs=1e-5)

@@ -1,5 +1,7 @@
 #include <weakform/runtime/modes/eigen/chosen_modes.hpp>
 
+#include <weakform/runtime/modes/matrix_sums.hpp>
+
 namespace weakform::modes {
 namespace {
 
@@ -8,7 +10,7 @@ namespace {
 std::optional<Dense> orthonormal_span(const Subspace& subspace, const Dense& X) {
   Dense products(X.rows(), X.cols());
   for (Offset j = 0; j < X.cols(); ++j)
-    products.col(j) = Product(subspace, subspace.inverse().pencil().M, X.col(j)).vector;
+    products.col(j) = Product(subspace, subspace.inverse().pencil().M(), X.col(j)).vector;
   const Dense in_mass = subspace.columns().gram(X, products), shortened = subspace.shortened(X);
   std::optional<Dense> basis;
   if (in_mass.isApprox(in_mass.adjoint(), 1e-8)) basis = orthonormal_in(in_mass);
@@ -43,7 +45,7 @@ Dense canonical_basis(const Subspace& subspace, Dense X) {
 double normalise_and_measure(const Subspace& subspace, Complex value, Column& x) {
   const Pencil& pencil = subspace.inverse().pencil();
   const Columns& columns = subspace.columns();
-  const Product a(subspace, pencil.A, x), m(subspace, pencil.M, x);
+  const Product a(subspace, pencil.A(), x), m(subspace, pencil.M(), x);
   const double residual = columns.gross_dot(x, a.vector - value * m.vector);
   const double mass = std::abs(columns.gram(x, m.vector)(0, 0)), net = columns.gross_dot(x, m.vector);
   // An indefinite m may give a mode no norm.
@@ -62,7 +64,7 @@ void require_accuracy(const Search& search, const RitzValue& pair, double residu
 Function function_of(const FunctionSpace& space, const Column& x, int number) {
   const Function mode(space, concat("mode_", number));
   const auto values = mode.values().modify();
-  const bool complex = space.dofmap().owned_size() > x.size();
+  const bool complex = space.element().is_complex();
   for (Offset i = 0; i < x.size(); ++i) {
     values[complex ? 2 * i : i] = x[i].real();
     if (complex) values[2 * i + 1] = x[i].imag();
@@ -87,8 +89,7 @@ Modes chosen_modes(const Search& search, int n) {
   };
   Modes modes;
   modes.real = std::ranges::all_of(clusters, is_real);
-  if (!modes.real) throw BackendError("some of these eigenvalues are complex, and so need a complex space.");
-  const FunctionSpace& space = pencil.space();
+  const FunctionSpace space = modes.real ? pencil.space() : complex_space(pencil.space());
   for (const Cluster& cluster : clusters) {
     const Dense X = canonical_basis(subspace, pairs.vectors(Eigen::indexing::all, cluster.members));
     for (Offset k = 0; k < X.cols() - (cluster.members.front() == cut ? surplus : 0); ++k) {

@@ -68,7 +68,7 @@ class ShiftedSearches {
         settings_(std::move(settings)),
         iterates_(prefers_iteration(pencil, target_, settings_.linear)),
         guess_(std::max(guessed_offset(pencil, iterates_), 1e-6 * std::abs(target_))),
-        offset_(target_ == 0.0 && pencil.bcs.empty() ? guess_ : 0) {
+        offset_(target_ == 0.0 && !pencil.has_conditions() ? guess_ : 0) {
     settings_.linear.nullspace = free_levels(pencil);
   }
 
@@ -94,12 +94,11 @@ class ShiftedSearches {
  private:
   /// Gives the modes, or else sets a better offset.
   std::optional<Modes> try_offset(bool may_move) {
-    const Complex centre = pencil_.is_complex() ? target_ : target_.real();
     // An iteration that fails on the target has most likely met an eigenvalue, which no factorisation cures.
     const Solving solving = !iterates_     ? Solving::factorise
                             : offset_ == 0 ? Solving::only_iterate
                                            : Solving::iterate;
-    ShiftedInverse T(pencil_, centre - offset_, settings_.linear, solving);
+    ShiftedInverse T(pencil_, target_ - offset_, settings_.linear, solving);
     Search search(T, settings_, n_, target_);
     const Search::Outcome outcome = search.run(may_move);
     const std::optional<double> better = may_move ? better_offset(search, outcome) : std::nullopt;
@@ -167,7 +166,7 @@ Modes eigensolve(const EigenProblem& problem, const Conditions& bcs, const Eigen
   const Ranks ranks = problem.a.mesh.ranks();
   const StopTogether stop(!ranks.distributed(), [&](bool here) { return ranks.any(here); });
   modes::SearchOptions settings(options, ranks);
-  const modes::Pencil pencil(problem, bcs, options.assembly);
+  const modes::Pencil pencil(problem, bcs, options);
   modes::check_request(pencil, options);
   return modes::ShiftedSearches(pencil, options, std::move(settings)).run();
 }

@@ -82,7 +82,7 @@ RitzPairs ritz_pairs(const Subspace& subspace, double negligible) {
   const Column distances = inverses(finite).cwiseInverse();
   RitzPairs pairs{{}, subspace.images() * Dense(S * distances.asDiagonal())};
   const Dense residuals = subspace.shortened(pairs.vectors) - Dense(subspace.basis() * S);
-  const Projection a(subspace, pencil.A, pairs.vectors), m(subspace, pencil.M, pairs.vectors);
+  const Projection a(subspace, pencil.A(), pairs.vectors), m(subspace, pencil.M(), pairs.vectors);
   for (Offset j = 0; j < S.cols(); ++j) {
     if (!(m.net[j] > 1e3 * rounding * m.gross[j]))
       throw ConvergenceError(

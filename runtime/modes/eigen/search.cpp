@@ -120,7 +120,7 @@ Search::Outcome Search::run(bool may_move) {
     return finish();
   }
 
-  const bool is_off_target = T_.shift().real() != target_.real();
+  const bool is_off_target = T_.shift() != target_;
   restarts_ = options_.restarts.value_or(may_move && is_off_target ? 30 : 300);
   while (true) {
     const Start start = next_start();

@@ -91,3 +91,16 @@ def test_bloch_waves():
         return sampled(eigensolve(a, inner(u, v) * dx, n=4), mesh)
 
     agree(compute, 1e-7)
+
+
+def test_a_real_element_and_a_complex_target():
+    def compute():
+        mesh = shuffled("triangle", 5)
+        W = FunctionSpace(mesh, FiniteElement("P", triangle, 2) * FiniteElement("Real", triangle, 0))
+        (u, c), (v, d) = TrialFunctions(W), TestFunctions(W)
+        a = (inner(grad(u), grad(v)) + 20 * (c * v - u * d)) * dx
+        modes = eigensolve(a, (u * v + c * d) * dx, n=2, target=15j)
+        assert modes.values[0] == pytest.approx(20j)
+        return sampled(modes, mesh)
+
+    agree(compute, 1e-7)
