@@ -122,10 +122,18 @@ struct PerEntity {
   /// Empty for the cells themselves.
   std::span<const Index> of_cell;
   int per_cell = 0;
+  bool may_repeat = false;
   Unset<Index> numbers;
 
   Index& at(Index cell, int entity) {
     return numbers[of_cell.empty() ? cell : of_cell[Offset{cell} * per_cell + entity]];
+  }
+
+  /// Whether the cell has it under a lower number too, as one that reaches across a periodic mesh does.
+  [[nodiscard]] bool repeats(Index cell, int entity) const {
+    if (!may_repeat) return false;
+    const auto own = of_cell.subspan(Offset{cell} * per_cell);
+    return std::ranges::count(own.first(entity), own[entity]) > 0;
   }
 };
 
@@ -144,7 +152,7 @@ void number_by_first_touch(Index num_cells, const CellSlots& layout, std::array<
     Index count = 0;
     for (int d = 0; d < 4; ++d)
       for (int e = 0; e < entities[d].per_cell; ++e) {
-        const bool first = entities[d].at(cell, e) == cell;
+        const bool first = entities[d].at(cell, e) == cell && !entities[d].repeats(cell, e);
         bits |= std::uint64_t{first} << (16 * d + e);
         count += first * layout.per_entity[d];
       }
@@ -186,6 +194,7 @@ Numbering number_blocks(const Mesh& mesh, const Element& element, const CellSlot
   for (int d = 0; d <= tdim; ++d) {
     if (layout.per_entity[d] == 0) continue;
     if (d < tdim) entities[d].of_cell = mesh.entities(d).of_cell.read();
+    entities[d].may_repeat = d < tdim && mesh.is_periodic();
     entities[d].per_cell = static_cast<int>(reference_cell(mesh.cell()).entities[d].size());
     entities[d].numbers = filled(d < tdim ? mesh.entities(d).count : num_cells, num_cells);
     total += std::ssize(entities[d].numbers) * layout.per_entity[d];
