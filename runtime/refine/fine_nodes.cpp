@@ -46,7 +46,7 @@ FineNodes::FineNodes(const Mesh& mesh, const Subdivision& parts)
   places.for_each([&](Index anchor, Offset place) {
     numbers[anchor] = old_numbers_[anchor];
     for (const Index use : groups[anchor].first(counts[anchor])) {
-      owned_[place] = uses_[use];
+      owned_[place] = use;
       numbers[owned + place++] = number_of_use_[use];
     }
   });
@@ -152,13 +152,24 @@ Unset<std::int64_t> FineNodes::cells(std::span<const std::int64_t> first_rows) c
   return rows;
 }
 
+void FineNodes::for_each_new(
+    const std::function<void(std::int64_t, std::span<const std::pair<Index, double>>)>& visit) const {
+  std::vector<std::pair<Index, double>> shares;
+  for (const Index use : owned_) {
+    shares.clear();
+    for (const auto& [vertex, share] : sites_[uses_[use].site].vertices)
+      shares.emplace_back(old_cells_[uses_[use].cell][vertex], share);
+    visit(number_of_use_[use], shares);
+  }
+}
+
 std::vector<double> FineNodes::extend(std::span<const double> values, int width, double absent) const {
   const Offset kept = Offset{mesh_.node_halo()->owned()} * width;
   std::vector<double> rows(kept + owned_.size() * width);
   std::copy_n(values.begin(), kept, rows.begin());
   for_each_index(std::ssize(owned_), [&](Offset i) {
-    const NodeSite& site = sites_[owned_[i].site];
-    const auto nodes = old_cells_[owned_[i].cell];
+    const NodeSite& site = sites_[uses_[owned_[i]].site];
+    const auto nodes = old_cells_[uses_[owned_[i]].cell];
     for (int c = 0; c < width; ++c) {
       const double nearest = values[Offset{nodes[site.nearest]} * width + c];
       double shift = 0;

@@ -21,6 +21,10 @@ class FineNodes {
   /// Collective. From `width` values at each old node, this rank's even share of those at all nodes. A node
   /// that no cell uses gets `absent`.
   [[nodiscard]] std::vector<double> extend(std::span<const double> values, int width, double absent) const;
+  /// Calls `visit(number, shares)` for each new node that this rank numbers, with the old vertices that it
+  /// lies between.
+  void for_each_new(
+      const std::function<void(std::int64_t, std::span<const std::pair<Index, double>>)>& visit) const;
 
  private:
   /// A new node, as one cell has it.
@@ -49,7 +53,7 @@ class FineNodes {
   Unset<Use> uses_;
   Unset<std::int64_t> number_of_use_;
   /// For each new node whose anchor this rank owns, its use in the cell with the lowest input number.
-  Unset<Use> owned_;
+  Unset<Index> owned_;
   std::int64_t total_;
   /// From the old nodes that this rank owns, followed by those.
   std::optional<RowShuffle> shuffle_;

@@ -7,6 +7,7 @@
 
 #include <weakform/runtime/comm/directory.hpp>
 #include <weakform/runtime/comm/halo.hpp>
+#include <weakform/runtime/mesh/lineage.hpp>
 #include <weakform/runtime/refine/subdivision.hpp>
 #include <weakform/runtime/space/cell_map.hpp>
 
@@ -17,6 +18,14 @@ namespace {
 /// is cut.
 constexpr std::array<std::array<int, 2>, 6> simplex_edges{{{0, 1}, {0, 2}, {1, 2}, {0, 3}, {1, 3}, {2, 3}}};
 
+/// An edge between two vertices, which a periodic mesh may have joined to others.
+struct CutEdge {
+  Index high, low;
+  /// How far it runs along the periodic lattice. Where few cells lie across, only this tells some edges
+  /// apart.
+  double winding;
+};
+
 /// The vertices that halve edges. They are numbered after the mesh's own, in this process only.
 class Midpoints {
  public:
@@ -24,30 +33,33 @@ class Midpoints {
 
   /// A quick look, which is seldom wrong and never misses a cut.
   [[nodiscard]] bool may_be_cut(Index a, Index b) const {
-    return (vertices_[std::max(a, b)].lower_ends & bit_of(std::min(a, b))) != 0;
+    return (vertices_[std::max(a, b)].low_ends & bit_of(std::min(a, b))) != 0;
   }
 
   /// -1 if the edge is whole.
-  [[nodiscard]] Index find(Index a, Index b) const {
-    Index middle = vertices_[std::max(a, b)].first;
-    while (middle >= 0 && vertices_[middle].lower_end != std::min(a, b)) middle = vertices_[middle].next;
+  [[nodiscard]] Index find(const CutEdge& edge) const {
+    Index middle = vertices_[edge.high].first;
+    while (middle >= 0 && (vertices_[middle].low != edge.low || vertices_[middle].winding != edge.winding))
+      middle = vertices_[middle].next;
     return middle;
   }
 
-  Index add(Index a, Index b) {
+  Index add(const CutEdge& edge) {
     const auto middle = static_cast<Index>(vertices_.size());
-    const Index next = std::exchange(vertices_[std::max(a, b)].first, middle);
-    vertices_[std::max(a, b)].lower_ends |= bit_of(std::min(a, b));
-    vertices_.push_back({-1, next, std::min(a, b)});
+    const Index next = std::exchange(vertices_[edge.high].first, middle);
+    vertices_[edge.high].low_ends |= bit_of(edge.low);
+    vertices_.push_back({.next = next, .low = edge.low, .winding = edge.winding});
     return middle;
   }
 
  private:
-  /// The midpoints of the edges that have one vertex as their higher end form a list.
+  /// The midpoints of the edges that have one vertex as their high end form a list.
   struct Vertex {
-    Index first = -1, next = -1, lower_end = -1;
-    /// The bits of those in its list.
-    std::uint32_t lower_ends = 0;
+    Index first = -1;
+    /// The bits of the low ends in its list.
+    std::uint32_t low_ends = 0;
+    Index next = -1, low = -1;
+    double winding = 0;
   };
   static std::uint32_t bit_of(Index vertex) { return 1U << (vertex & 31); }
 
@@ -61,6 +73,8 @@ class Forest {
   explicit Forest(const Mesh& mesh)
       : mesh_(mesh),
         nodes_(mesh),
+        cells_(connectivity_of(mesh)),
+        vertex_numbers_(mesh.is_periodic() ? mesh.vertex_numbers() : std::span<const std::int64_t>()),
         vertices_(mesh.entities(0).of_cell.read()),
         around_(group_items(mesh.num_cells(), n, mesh.entities(0).count,
                             [&](Index cell, int k) { return vertices_[cell * n + k]; })),
@@ -76,6 +90,7 @@ class Forest {
     Corners whole{};
     for (int k = 0; k < n; ++k) whole[k][k] = 1;
     add_outline(whole);
+    if (mesh.is_periodic() && n > 2) measure_across_seams();
   }
 
   Subdivision grow(std::span<const Index> marked) && {
@@ -143,12 +158,52 @@ class Forest {
   /// The squares of the lengths of a cell's edges.
   [[nodiscard]] Squares measure(Index cell) const {
     Squares squares{};
+    if (!agreed_squares_.empty()) {
+      std::copy_n(&agreed_squares_[Offset{cell} * num_edges], num_edges, squares.begin());
+      return squares;
+    }
 #pragma GCC unroll 6
     for (int e = 0; e < num_edges; ++e) {
       const Vec3 along = nodes_(cell, simplex_edges[e][0]) - nodes_(cell, simplex_edges[e][1]);
       squares[e] = dot(along, along);
     }
     return squares;
+  }
+
+  /// Collective. Edges that a seam joins differ by rounding, and all take the length of the longest.
+  void measure_across_seams() {
+    const Entities& edges = mesh_.entities(1);
+    const auto& listed = reference_cell(mesh_.cell()).entities[1];
+    std::array<Offset, num_edges> places{};
+    for (int e = 0; e < num_edges; ++e)
+      places[e] =
+          std::ranges::find(listed, std::vector{simplex_edges[e][0], simplex_edges[e][1]}) - listed.begin();
+    const auto number_of = [&, of_cell = edges.of_cell.read()](Offset cell, int e) {
+      return of_cell[cell * num_edges + places[e]];
+    };
+    std::vector<double> longest(edges.count);
+    for (Index cell = 0; cell < mesh_.num_cells(); ++cell)
+      for (int e = 0; const double square : measure(cell)) {
+        double& known = longest[number_of(cell, e++)];
+        known = std::max(known, square);
+      }
+    for (Index cell = 0; cell < mesh_.num_cells(); ++cell)
+      for (int e = 0; e < num_edges; ++e) agreed_squares_.push_back(longest[number_of(cell, e)]);
+    mesh_.cell_halo().update(agreed_squares_, num_edges);
+  }
+
+  [[nodiscard]] CutEdge edge_of(Index cell, const Piece& piece, int edge) const {
+    auto [high, low] = simplex_edges[edge];
+    if (piece.vertices[high] < piece.vertices[low]) std::swap(high, low);
+    CutEdge found{piece.vertices[high], piece.vertices[low], 0};
+    if (vertex_numbers_.empty()) return found;
+    const Corners& corners = outlines_[piece.outline].corners;
+    for (int k = 0; k < n; ++k) {
+      const std::int64_t steps = vertex_numbers_[cells_[cell][k]] % (1 << Seams::step_bits);
+      found.winding += (corners[high][k] - corners[low][k]) * static_cast<double>(steps);
+    }
+    if (found.high == found.low) found.winding = std::abs(found.winding);
+    return found;
   }
 
   /// Lengths follow from those of the cell's edges. On a face, the terms of the other edges are exactly zero.
@@ -171,9 +226,10 @@ class Forest {
     const int edge = longest_edge(outlines_[piece.outline].corners, measure(cell));
     const auto [a, b] = simplex_edges[edge];
     const Index outline = halves_of(piece.outline, edge);
-    Index middle = midpoints_.find(piece.vertices[a], piece.vertices[b]);
+    const CutEdge cut = edge_of(cell, piece, edge);
+    Index middle = midpoints_.find(cut);
     if (middle < 0) {
-      middle = midpoints_.add(piece.vertices[a], piece.vertices[b]);
+      middle = midpoints_.add(cut);
       wake_cells_at(cell, outlines_[outline].corners.back());
     }
     pieces_[leaf].halves = static_cast<Index>(pieces_.size());
@@ -200,23 +256,21 @@ class Forest {
     }
   }
 
-  [[nodiscard]] bool hangs(const Piece& piece) const {
+  [[nodiscard]] bool hangs(Index cell, const Piece& piece) const {
     unsigned suspects = 0;
 #pragma GCC unroll 6
     for (int e = 0; e < num_edges; ++e)
       suspects |= unsigned{midpoints_.may_be_cut(piece.vertices[simplex_edges[e][0]],
                                                  piece.vertices[simplex_edges[e][1]])}
                   << e;
-    for (; suspects != 0; suspects &= suspects - 1) {
-      const auto [a, b] = simplex_edges[std::countr_zero(suspects)];
-      if (midpoints_.find(piece.vertices[a], piece.vertices[b]) >= 0) return true;
-    }
+    for (; suspects != 0; suspects &= suspects - 1)
+      if (midpoints_.find(edge_of(cell, piece, std::countr_zero(suspects))) >= 0) return true;
     return false;
   }
 
   void mend(Index cell, Index piece) {
     if (pieces_[piece].halves < 0) {
-      if (!hangs(pieces_[piece])) return;
+      if (!hangs(cell, pieces_[piece])) return;
       bisect(cell, piece);
     }
     for (const int side : {0, 1}) mend(cell, pieces_[piece].halves + side);
@@ -268,6 +322,10 @@ class Forest {
 
   const Mesh& mesh_;
   CellNodes nodes_;
+  Connectivity cells_;
+  /// These two are empty unless the mesh is periodic.
+  std::span<const std::int64_t> vertex_numbers_;
+  std::vector<double> agreed_squares_;
   std::span<const Index> vertices_;
   Groups around_;
   Midpoints midpoints_;

@@ -3,7 +3,9 @@
 #include <weakform/core/activity.hpp>
 #include <weakform/runtime/comm/directory.hpp>
 #include <weakform/runtime/mesh/distribute.hpp>
+#include <weakform/runtime/mesh/with_seams.hpp>
 #include <weakform/runtime/partition/scattered.hpp>
+#include <weakform/runtime/refine/fine_seams.hpp>
 #include <weakform/runtime/refine/hand_down.hpp>
 #include <weakform/runtime/refine/input_order.hpp>
 #include <weakform/runtime/refine/marking.hpp>
@@ -76,6 +78,8 @@ Mesh subdivided(const Mesh& mesh, Subdivision parts) {
   const FineNodes nodes(mesh, parts);
   const Unset<std::int64_t> numbers = number_children(mesh, parts);
   Mesh fine = mesh_of_children(mesh, parts, nodes, numbers);
+  if (const auto seams = mesh.is_periodic() ? fine_seams(mesh, nodes) : nullptr)
+    fine = with_seams(fine, seams);
   Unset<ParentMap::Birth> births = births_of(fine, numbers);
   hand_down_tags(mesh, parts, births, fine);
   hand_down_node_fields(mesh, nodes, fine);

@@ -1,8 +1,9 @@
 // Finer meshes. See docs/refinement.md.
 //
 // Each call is collective, and leaves its mesh as it was. The new mesh is conforming and nested in the old,
-// whose tags, fields and curved geometry it has. Its input numbers do not depend on the number of ranks.
-// Function::interpolate moves a function to it, or to any later refinement, without a search.
+// whose tags, fields, seams and curved geometry it has. Its input numbers do not depend on the number of
+// ranks. Function::interpolate moves a function to it, or to any later refinement, without a search. A
+// submesh is refined as a mesh of its own.
 #pragma once
 
 #include <weakform/runtime/space/function.hpp>

@@ -11,11 +11,32 @@
 namespace weakform {
 namespace {
 
+bool has_rule(const Field& field) { return field.basis->rule.has_value(); }
+
+/// By distance in space, where the cell is taken to be straight.
+std::vector<ReferencePoint> nearest_points(const Mesh& mesh, const CellNodes& nodes, const Basis& basis,
+                                           std::span<const Location> locations) {
+  std::vector<ReferencePoint> points;
+  for (const Location& location : locations) {
+    Jacobian J{};
+    for (int axis = 0; axis < mesh.tdim(); ++axis)
+      J[axis] =
+          nodes(location.cell, is_simplex(mesh.cell()) ? axis + 1 : 1 << axis) - nodes(location.cell, 0);
+    points.push_back(std::ranges::min(basis.points, {}, [&](const ReferencePoint& point) {
+      return length(J * (Vec3{point} - Vec3{location.point}));
+    }));
+  }
+  return points;
+}
+
 /// What it takes to evaluate the functions of a space at some reference points.
 struct Tables {
-  Tables(const FunctionSpace& space, std::span<const ReferencePoint> points) {
+  /// `instead` gives the points for a quadrature element, unless those are its own already.
+  Tables(const FunctionSpace& space, std::span<const ReferencePoint> points,
+         const std::function<std::vector<ReferencePoint>(const Basis&)>& instead = {}) {
     for (const Field& field : space.element().fields()) {
-      bases.push_back(field.basis->tabulate(points));
+      bases.push_back(instead && has_rule(field) ? field.basis->tabulate(instead(*field.basis))
+                                                 : field.basis->tabulate(points));
       if (field.basis->mapping != Mapping::identity && !map) map.emplace(space.mesh().geometry(), points);
     }
   }
@@ -90,17 +111,27 @@ std::vector<double> transposed(std::span<const double> matrix, std::size_t rows,
 
 }  // namespace
 
+void require_values_everywhere(const FunctionSpace& space, std::string_view reader) {
+  if (std::ranges::any_of(space.element().fields(), has_rule))
+    throw FormError("a function of ", space.element().name(),
+                    " has values only at the points of its rule, so ", reader,
+                    " cannot read it. Project it into a DG space first.");
+}
+
 std::vector<double> evaluate(const Function& function, std::span<const Location> locations) {
   constexpr std::size_t batch = 256;  // points whose tables are held at once
   const std::size_t components = size_of(function.space().value_shape());
   std::vector<double> values(locations.size() * components);
   Evaluator value_at(function);
+  const Mesh& mesh = function.space().mesh();
+  const CellNodes nodes(mesh);
 #pragma omp parallel for schedule(static) firstprivate(value_at) if (locations.size() > 8 * batch)
   for (std::size_t first = 0; first < locations.size(); first += batch) {
     const auto some = locations.subspan(first, std::min(batch, locations.size() - first));
     std::vector<ReferencePoint> points;
     for (const Location& location : some) points.push_back(location.point);
-    const Tables tables(function.space(), points);
+    const Tables tables(function.space(), points,
+                        [&](const Basis& basis) { return nearest_points(mesh, nodes, basis, some); });
     for (int p = 0; p < std::ssize(some); ++p)
       std::ranges::copy(value_at(tables, some[p].cell, p), &values[(first + p) * components]);
   }
@@ -112,6 +143,9 @@ std::vector<double> evaluate(const Function& function, const Samples& samples) {
   const std::size_t components = size_of(function.space().value_shape());
   const std::size_t count = samples.size();
   if (mesh != samples.space().mesh()) {
+    if (std::ranges::none_of(samples.space().element().fields(), has_rule))
+      require_values_everywhere(function.space(),
+                                concat(samples.space().element().name(), " on another mesh"));
     if (auto inherited = inherited_values(function, samples)) return std::move(*inherited);
     const auto jumps = [](const Field& field) { return !field.basis->continuous; };
     const bool from_inside = std::ranges::any_of(function.space().element().fields(), jumps);

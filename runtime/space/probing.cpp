@@ -94,6 +94,7 @@ class Survey {
 
 std::vector<double> evaluate_at(const Function& function, std::span<const double> points, Outside outside) {
   const Mesh& mesh = function.space().mesh();
+  require_values_everywhere(function.space(), "`at`");
   std::vector<Probe> probes;
   mesh.ranks().together([&] { probes = probes_at(mesh, points); });
   Survey survey(function, probes);

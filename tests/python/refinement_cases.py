@@ -15,7 +15,16 @@ def irregular(cell, n=3):
     return shuffled(cell, n, lambda x: x + x * (1 - x) * np.sin(40 * x @ np.tri(x.shape[1]) + 1) * 0.6 / n)
 
 
-def curved(cell, degree, n=2):
+def torus(cell, n):
+    """Periodic along every axis. It is sheared, so that the two sides of a seam are rounded differently."""
+    mesh = shuffled(cell, n)
+    mesh.mark_facets("left", lambda x: x[0] == 0)
+    shear = np.eye(mesh.gdim) + 0.1
+    mesh.move(lambda x: shear @ x - 0.07)
+    return mesh.periodic(*shear)
+
+
+def curved(cell, degree, n=2, warp=lambda x: x + 0.1 * np.sin(2 * np.roll(x, 1, axis=1))):
     basix = pytest.importorskip("basix")
     with ranks.alone():
         straight = shuffled(cell, n)
@@ -23,8 +32,7 @@ def curved(cell, degree, n=2):
     lattice = basix.create_element(*kind, degree, basix.LagrangeVariant.equispaced).points
     x = basix.create_element(*kind, 1).tabulate(0, lattice)[0, :, :, 0] @ straight.points[straight.cells]
     steps, cells = np.unique(np.rint(x * n * degree).reshape(-1, straight.gdim), axis=0, return_inverse=True)
-    x = steps / (n * degree)
-    return Mesh(x + 0.1 * np.sin(2 * np.roll(x, 1, axis=1)), cells.reshape(len(straight.cells), -1), cell)
+    return Mesh(warp(steps / (n * degree)), cells.reshape(len(straight.cells), -1), cell)
 
 
 def some(mesh, share=0.3, seed=0):

@@ -1,14 +1,13 @@
 """Refined meshes are conforming, nested and well shaped, and take over tags, fields and functions."""
 
+import ctypes
 import gc
 import itertools
-import os
-from pathlib import Path
 
 import numpy as np
 import pytest
 from pytest import approx
-from refinement_cases import CELLS, SIMPLICES, curved, finer, irregular, some, with_fields
+from refinement_cases import CELLS, SIMPLICES, curved, finer, irregular, some, torus, with_fields
 
 from weakform import *
 from weakform import _core
@@ -211,21 +210,29 @@ def test_after_a_move_a_function_is_read_by_position(moved):
     assert Function(V).interpolate(f).array == approx(V.dof_coordinates()[:, 0])
 
 
-@pytest.mark.skipif(
-    not Path("/proc/self/statm").exists() or "ASAN_OPTIONS" in os.environ, reason="needs plain Linux"
-)
+class Heap(ctypes.Structure):
+    """What glibc's mallinfo2 gives."""
+
+    _fields_ = [("counts", ctypes.c_size_t * 10)]
+
+    @staticmethod
+    def megabytes():
+        look = getattr(ctypes.CDLL(None), "mallinfo2", None) or pytest.skip("needs glibc")
+        look.restype = Heap
+        counts = look().counts
+        return (counts[4] + counts[7]) / 1e6  # in use: mapped, and in the arenas
+
+
 @pytest.mark.parametrize("keep_first", [False, True])
 def test_memory_does_not_grow_with_the_generations(keep_first):
-    mesh, megabytes = UnitIntervalMesh(50_000), []
+    mesh, megabytes = UnitIntervalMesh(20_000), []
     first = mesh if keep_first else None
     for _ in range(70):
         mesh = refine(mesh, Function(FunctionSpace(mesh, "DG", 0)))
-        megabytes.append(
-            int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
-        )
-    # Fifty parent maps would take 42 MB.
-    assert max(megabytes[20:]) < max(megabytes[:20]) + 15
-    assert first is None or (parents(mesh, first) == range(50_000)).all()
+        megabytes.append(Heap.megabytes())
+    # Fifty parent maps would take 17 MB.
+    assert max(megabytes[20:]) < max(megabytes[:20]) + 2
+    assert first is None or (parents(mesh, first) == range(20_000)).all()
 
 
 @pytest.mark.parametrize("cell", SIMPLICES)
@@ -309,3 +316,83 @@ def test_refusals():
         mesh = IntervalMesh(1, 2, 1)
         for _ in range(60):
             mesh = refine(mesh, mesh.cell_function(np.arange(mesh.num_cells) == 0))
+
+
+@pytest.mark.parametrize("n", [1, 2, 3])
+@pytest.mark.parametrize("cell", CELLS)
+def test_a_periodic_mesh_stays_periodic(cell, n):
+    coarse = torus(cell, n)
+    f, fine = noise(FunctionSpace(coarse, "P", 3)), coarse
+    for seed in range(6 if cell in SIMPLICES else 2):
+        fine = finer(fine, seed)
+    assert fine.num_cells > coarse.num_cells
+    # A hanging node, or two sides that differ, would leave exterior facets, and so a dof more.
+    assert (
+        FunctionSpace(fine, "RT" if fine.tdim > 1 else "P", 1).dim
+        == fine.num_cells * (fine.tdim + 1 if cell in SIMPLICES else 2 * fine.tdim) / 2
+    )
+    g = Function(FunctionSpace(fine, "P", 3)).interpolate(f)
+    assert g.at(inside(fine)) == approx(f.at(inside(fine)), abs=1e-10)
+    seam = [assemble(1 * dS("left", domain=mesh)) for mesh in (coarse, fine)]
+    assert seam[1] == approx(seam[0])
+
+
+def test_seams_of_curved_cells_and_of_a_submesh():
+    mesh = UnitSquareMesh(4, 4)
+    mesh.mark_cells("band", lambda x: abs(x[1] - 0.5) < 0.26)
+    mesh.mark_cells("island", lambda x: abs(x - 0.5).max(axis=0) < 0.26)
+    mesh = mesh.periodic((1, 0), (0, 1))
+    band, island = (refine(mesh.submesh(cells=tag)) for tag in ("band", "island"))
+    assert [FunctionSpace(part, "P", 1).dim for part in (band, island)] == [8 * 5, 5 * 5]
+    assert band.parent is None
+    assert FunctionSpace(band.periodic((0, 0.5)), "P", 1).dim == 8 * 4
+
+    bent = curved("triangle", 3, warp=lambda x: x + 0.05 * np.sin(2 * np.pi * x[:, ::-1])).periodic(
+        (1, 0), (0, 1)
+    )
+    fine = finer(finer(bent))
+    assert FunctionSpace(fine, "P", 1).dim == fine.num_cells / 2
+    assert len(np.unique(fine.points.round(9), axis=0)) == fine.num_nodes
+
+
+def test_a_submesh_of_facets_is_refined_as_a_mesh_of_its_own():
+    mesh = irregular("tetrahedron")
+    mesh.mark_facets("lid", lambda x: x[2] == 1)
+    lid = mesh.submesh(facets="lid")
+    f = noise(FunctionSpace(lid, "DG", 1))
+    g = Function(FunctionSpace(finer(refine(lid)), "DG", 1)).interpolate(f)
+    assert assemble(g**2 * dx("lid")) == approx(assemble(f**2 * dx), rel=1e-12)
+
+
+def test_history_comes_from_the_nearest_point_of_the_parent():
+    coarse = irregular("triangle")
+    fine = finer(coarse)
+    where = [
+        Function(FunctionSpace(m, "Quadrature", 4, (2,))).interpolate(lambda x: x) for m in (coarse, fine)
+    ]
+    moved = Function(where[1].function_space).interpolate(where[0])
+    old, new, got = (f.array.reshape(-1, 6, 2) for f in (*where, moved))
+    offered = old[np.argsort(coarse.input_cell_index)][parents(fine, coarse)[fine.input_cell_index]]
+    nearest = np.linalg.norm(new[:, :, None] - offered[:, None], axis=-1).min(axis=2)
+    assert (got[:, :, None] == offered[:, None]).all(axis=-1).any(axis=-1).all()
+    assert np.linalg.norm(got - new, axis=-1) == approx(nearest)
+    with pytest.raises(FormError, match="only at the points of its rule"):
+        Function(FunctionSpace(fine, "DG", 1, (2,))).interpolate(where[0])
+    with pytest.raises(FormError, match="only at the points of its rule"):
+        where[0].at(np.full((5000, 2), 0.4))
+
+
+def test_complex_and_real_functions_move():
+    coarse = irregular("triangle")
+    fine = finer(coarse)
+    element = FiniteElement("N1curl", triangle, 1) * FiniteElement("Real", triangle, 0)
+    w = noise(FunctionSpace(coarse, element, dtype=complex))
+    w.array[:] += 1j * w.array[::-1]
+    moved = Function(FunctionSpace(fine, element, dtype=complex)).interpolate(w)
+    assert moved.at(inside(fine)) == approx(w.at(inside(fine)))
+    for marks in (
+        Function(FunctionSpace(coarse, "Real", 0)),
+        Function(FunctionSpace(coarse, "DG", 0, dtype=complex)),
+    ):
+        with pytest.raises(FormError, match="one real value for each cell"):
+            refine(coarse, marks)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from distributed import agree, probes, ripple
 from mpi4py import MPI
-from refinement_cases import CELLS, SIMPLICES, curved, finer, irregular, with_fields
+from refinement_cases import CELLS, SIMPLICES, curved, finer, irregular, torus, with_fields
 
 from weakform import *
 
@@ -87,3 +87,30 @@ def test_a_mesh_of_one_process_stays_there_and_a_bad_value_stops_all():
     mesh = UnitIntervalMesh(9)
     with pytest.raises(FormError, match="cell 8 has -1"):
         refine(mesh, mesh.cell_function([1] * 8 + [-1]), fraction=0.5)
+
+
+@pytest.mark.parametrize(
+    ("cell", "n"), [("triangle", 1), ("triangle", 5), ("tetrahedron", 2), ("hexahedron", 2)]
+)
+def test_periodic_meshes(cell, n):
+    def compute():
+        mesh = torus(cell, n)
+        for seed in range(5 if cell in SIMPLICES else 1):
+            mesh = finer(mesh, seed)
+        return *by_input(mesh), FunctionSpace(mesh, "P", 2).dim, assemble(1 * dS("left", domain=mesh))
+
+    agree(compute, tolerance=1e-14)
+
+
+def test_history_and_real_values_on_a_submesh():
+    def compute():
+        mesh = irregular("triangle", 4)
+        mesh.mark_cells("corner", lambda x: x.max(axis=0) < 0.6)
+        coarse = mesh.submesh(cells="corner")
+        fine, moments = finer(refine(coarse)), []
+        for family, degree in ("Quadrature", 2), ("Real", 0):
+            f = Function(FunctionSpace(coarse, family, degree)).interpolate(ripple)
+            moments.append(assemble(Function(FunctionSpace(fine, family, degree)).interpolate(f) * dx))
+        return *by_input(fine), moments
+
+    agree(compute)
