@@ -1,4 +1,6 @@
 // Mesh files, output and checkpoints.
+#include <pybind11/complex.h>
+
 #include <list>
 
 #include <weakform/runtime/io/checkpoint.hpp>
@@ -117,9 +119,12 @@ PlainValue plain_value(py::handle value) {
   if (py::isinstance<py::bool_>(value)) return value.cast<bool>();
   if (py::isinstance<py::int_>(value)) return value.cast<std::int64_t>();
   if (py::isinstance<py::float_>(value)) return value.cast<double>();
+  if (PyComplex_Check(value.ptr())) return value.cast<std::complex<double>>();
   if (py::isinstance<py::bytes>(value)) return Json{value.cast<std::string>()};
   if (py::isinstance<py::str>(value)) return value.cast<std::string>();
   if (py::isinstance<py::array_t<double>>(value)) return tensor_of(value.cast<Contiguous<double>>());
+  if (py::isinstance<py::array_t<std::complex<double>>>(value))
+    return tensor_of(value.cast<Contiguous<std::complex<double>>>());
   return tensor_of(value.cast<Contiguous<std::int64_t>>());
 }
 

@@ -23,10 +23,11 @@ inline std::vector<std::int64_t> cells_as_input(const Mesh& mesh, Index count) {
   return nodes;
 }
 
-/// "w_0" for w.sub(0).
+/// "w_0" for w.sub(0), and "w_re" and "w_im" for the real and imaginary parts of w.
 inline std::string name_with_path(const Function& function) {
   std::string name = function.name();
-  for (const int i : function.space().path()) name += concat("_", i);
+  for (const int i : function.space().path())
+    name += i >= 0 ? concat("_", i) : i == FunctionSpace::real_step ? "_re" : "_im";
   return name;
 }
 

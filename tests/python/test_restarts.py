@@ -7,7 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from restarts import version_1, zoo
+from restarts import version_1, version_2, zoo
 
 from weakform import *
 from weakform import _core
@@ -99,7 +99,7 @@ def test_files_that_are_refused_by_name(path):
     for contents, message in [
         (whole[:-1], "cut short"),
         (whole + b"\0", "damaged"),
-        (whole[:20] + b"\2" + whole[21:], "version 2 of the format, which is newer than the version 1"),
+        (whole[:20] + b"\3" + whole[21:], "version 3 of the format, which is newer than the version 2"),
         (whole[512:], "not a checkpoint"),
         (b"", "not a checkpoint"),
     ]:
@@ -140,7 +140,7 @@ def test_refusals(path):
         (lambda: save(path, UnitSquareMesh(2, 2), u), '"u" is not on the mesh'),
         (lambda: save(path, u), "must be a Mesh"),
         (lambda: save(path, mesh, u=u), "before the keywords"),
-        (lambda: save(path, mesh, z=np.array([1j])), "the value z must be an array of real"),
+        (lambda: save(path, mesh, z=np.array(["a"])), "the value z must be an array of real"),
         (lambda: save(path, mesh, d={1: 2}), "each key of the value d"),
         (lambda: load(path, UnitSquareMesh(1, 1)), "saved one has 8 triangle cells.*this has 2"),
         (lambda: load(path, mesh), "cells have other nodes"),
@@ -149,3 +149,52 @@ def test_refusals(path):
         with pytest.raises(Error, match=message):
             call()
     assert path.read_bytes() == before
+
+
+def test_version_2_still_loads():
+    version_2.check(load(version_2.PATH))
+
+
+def test_seams_submeshes_and_special_elements_come_back(path):
+    version_2.store(path)
+    version_2.check(load(path))
+    mesh, functions = version_2.make()
+    onto = load(path, mesh).functions
+    for f in functions:
+        assert onto[f.name].function_space == f.function_space
+        assert onto[f.name].array.tobytes() == f.array.tobytes()
+    with pytest.raises(MeshError, match="only the saved one is periodic"):
+        load(path, UnitSquareMesh(4, 2))
+    with pytest.raises(MeshError, match="other periodic seams"):
+        load(path, UnitSquareMesh(4, 2).periodic((0, 1)))
+
+
+def test_a_file_has_the_oldest_version_that_holds_it(path):
+    mesh = UnitSquareMesh(2, 2)
+    for version, saved, family in (1, mesh, "P"), (2, mesh, "Quadrature"), (2, mesh.periodic((1, 0)), "P"):
+        save(path, saved, Function(FunctionSpace(saved, family, 1), name="u"))
+        assert path.read_bytes()[20] == version
+
+
+def test_seams_that_a_move_has_bent_apart(path):
+    mesh = UnitSquareMesh(2, 2, "quadrilateral").periodic((1, 0), (0, 1))
+    mesh.move(lambda x: (x[0], x[1] * (1 + x[0])))
+    u = Function(FunctionSpace(mesh, "P", 3), name="u")
+    u.array[:] = np.cos(np.arange(36))
+    save(path, mesh, u)
+    assert load(path).functions["u"].at(version_2.POINTS) == pytest.approx(u.at(version_2.POINTS))
+
+
+def test_a_submesh_comes_back_with_its_parent_and_its_own_fields(path):
+    whole = load(path).mesh
+    whole.mark_cells("one", [0])
+    part = whole.submesh(cells="one")
+    part.fields["heat"].interpolate(5.0)
+    save(path, part)
+    again = load(path).mesh
+    assert (again.num_cells, again.cell_tags, again.parent.num_cells) == (1, part.cell_tags, whole.num_cells)
+    assert (again.fields["heat"].array == 5).all()
+    assert sorted(again.parent.fields["heat"].array) == sorted(whole.fields["heat"].array)
+    whole.mark_cells("one", [1])
+    with pytest.raises(MeshError, match='tag "one", which has been given more members'):
+        save(path, part)

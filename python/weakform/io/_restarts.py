@@ -39,6 +39,7 @@ def save(path: Path, mesh: Mesh, *functions: Function, **values: Any) -> None:
 
     It holds the mesh with its tags and fields, the functions under their names, and values: numbers, strings,
     NumPy arrays, and lists and dictionaries that JSON can hold. Under MPI, the values are rank 0's.
+    The functions may also be on submeshes, which come back as such.
     An earlier file is replaced only once the new one is whole.
     """
     _core.save(
@@ -69,12 +70,12 @@ def _plain(what: str, value: Any) -> object:
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, np.ndarray):
-        if value.dtype.kind == "f":
-            return value.astype(np.float64)
+        if value.dtype.kind in "fc":
+            return value.astype(np.float64 if value.dtype.kind == "f" else np.complex128)
         if value.dtype.kind in "biu" and np.all(value < 2**63 if value.dtype.kind == "u" else True):
             return value.astype(np.int64)
-        raise wrong(what, "an array of real numbers or of 64-bit integers", value, Error)
-    if isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63):
+        raise wrong(what, "an array of real or complex numbers or of 64-bit integers", value, Error)
+    if isinstance(value, float | complex) or (isinstance(value, int) and abs(value) < 2**63):
         return value
     # A file's name may hold bytes that are not text, which only JSON can spell.
     if isinstance(value, str) and value.encode(errors="replace").decode() == value:

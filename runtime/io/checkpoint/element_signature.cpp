@@ -21,16 +21,21 @@ class SignatureParser {
   static constexpr int deepest = 100;
 
   Element element(int depth) {
+    const Element real = real_element(depth);
+    return take(".complex()") ? real.complex() : real;
+  }
+
+  Element real_element(int depth) {
     if (depth > deepest) refuse();
     if (take("Element::mixed({")) return Element::mixed(parts(depth));
     if (take("Element::enriched({")) return Element::enriched(parts(depth));
     expect("Element(\"");
     const std::string family = until("\", Cell::");
     const Cell cell = cell_named(until(", "));
-    const int degree = integer();
+    const int degree = number<int>();
     Shape shape;
     if (take(", {"))
-      for (; !take("}"); take(", ")) shape.push_back(integer());
+      for (; !take("}"); take(", ")) shape.push_back(number<int>());
     ElementOptions options;
     if (take(", {"))
       for (; !take("}"); take(", ")) take_option(options);
@@ -53,8 +58,21 @@ class SignatureParser {
       options.lagrange_variant = until("\"");
     else if (take(".dpc_variant = \""))
       options.dpc_variant = until("\"");
+    else if (take(".scheme = Scheme("))
+      options.scheme = scheme();
     else
       refuse();
+  }
+
+  Scheme scheme() {
+    if (take("\"")) return Scheme(until("\")"));
+    std::array<std::vector<double>, 2> lists;
+    for (std::vector<double>& list : lists) {
+      expect(&list == lists.data() ? "{" : ", {");
+      for (; !take("}"); take(", ")) list.push_back(number<double>());
+    }
+    expect(")");
+    return {lists[0], lists[1]};
   }
 
   bool take(std::string_view text) {
@@ -73,8 +91,9 @@ class SignatureParser {
     return text;
   }
 
-  int integer() {
-    int value = 0;
+  template <class T>
+  T number() {
+    T value = 0;
     const auto [last, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
     if (error != std::errc{}) refuse();
     rest_.remove_prefix(last - rest_.data());

@@ -105,9 +105,9 @@ Seal seal_of(Contents& contents) {
 
 }  // namespace
 
-void seal(PendingFile& file, std::span<const hdf5::Writer::Piece> pieces) {
+void seal(PendingFile& file, std::span<const hdf5::Writer::Piece> pieces, std::uint32_t version) {
   const Ranks& ranks = file.ranks();
-  Seal made{{}, checkpoint_version, 0, 0};
+  Seal made{{}, version, 0, 0};
   std::ranges::copy(title, made.title.begin());
   std::map<std::int64_t, std::int64_t> tables;
   for (const hdf5::Writer::Piece& piece : pieces) {

@@ -6,11 +6,12 @@
 
 namespace weakform {
 
-inline constexpr std::uint32_t checkpoint_version = 1;
+/// The newest. A file has the oldest version that can hold it.
+inline constexpr std::uint32_t checkpoint_version = 2;
 inline constexpr std::int64_t seal_room = 512;
 
 /// Collective. The tables are summed as they are in memory, so what goes wrong on their way out shows too.
-void seal(PendingFile& file, std::span<const hdf5::Writer::Piece> pieces);
+void seal(PendingFile& file, std::span<const hdf5::Writer::Piece> pieces, std::uint32_t version);
 
 /// Collective. Refuses a file that is no checkpoint, a newer one or a damaged one. Each rank reads a share.
 void check_seal(const Ranks& ranks, const std::filesystem::path& path);
