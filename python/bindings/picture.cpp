@@ -1,9 +1,38 @@
+#include <weakform/compiler/language/expr.hpp>
 #include <weakform/runtime/comm/ranks.hpp>
 #include <weakform/runtime/io/output/tessellation.hpp>
 
 #include "bindings.hpp"
 
 namespace weakform::python {
+namespace {
+
+/// One that can hold the expression, if that reads a quadrature function.
+std::optional<Element> quadrature_element_for(const Expr& e) {
+  for (const Scalar& node : post_order(e.scalars()))
+    if (const Terminal* terminal = node.terminal(); terminal && terminal->symbol->element)
+      if (const Basis& basis = basis_of(*terminal); basis.rule)
+        return Element("Quadrature", basis.cell, basis.rule->degree, e.shape(),
+                       {.scheme = basis.rule->scheme});
+  return std::nullopt;
+}
+
+/// Of the meshes that an expression's functions are on, the one that is most deeply a submesh.
+std::optional<Domain> smallest_domain(const Expr& e) {
+  const auto smallness = [](const Domain& domain) {
+    int depth = 0;
+    for (const Domain* at = &domain; at->parent; at = at->parent.get()) ++depth;
+    return std::pair(domain.is_of_facets(), depth);
+  };
+  std::optional<Domain> smallest;
+  for (const Scalar& node : post_order(e.scalars()))
+    if (const Terminal* terminal = node.terminal(); terminal && terminal->symbol->kind == Kind::coefficient)
+      if (!smallest || smallness(domain_of(*terminal)) > smallness(*smallest))
+        smallest = domain_of(*terminal);
+  return smallest;
+}
+
+}  // namespace
 
 void bind_picture(py::module_& m) {
   py::class_<Tessellation>(m, "Tessellation")
@@ -25,6 +54,10 @@ void bind_picture(py::module_& m) {
     const std::vector<std::uint8_t> inside = corner_nodes(mesh, direction);
     return Contiguous<std::uint8_t>(std::ssize(inside), inside.data());
   });
+  m.def("complex_parts",
+        [](const Function& f) { return std::pair(f.real_part().collapse(), f.imaginary_part().collapse()); });
+  m.def("quadrature_element_for", &quadrature_element_for);
+  m.def("smallest_domain", &smallest_domain);
   m.def("is_distributed", [](const Mesh& mesh) { return mesh.ranks().distributed(); });
   m.def("on_first_rank", [](const py::function& work) {
     const Ranks ranks = Ranks::current();

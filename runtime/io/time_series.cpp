@@ -73,13 +73,14 @@ void TimeSeries::write(double time, std::span<const Function> functions) {
                 last_time_ ? concat(": it must be after the last step's, ", exactly(*last_time_),
                                     ". Give all the functions of a step in one call")
                            : ": it must be finite");
-  SampledGrid grid = sample(functions);
+  std::vector<SampledGrid> grids = sample(functions);
+  if (is_xdmf()) xdmf::require_one(path_, grids);
   if (!last_time_) begin(ranks, time);
 
   PendingFile file(ranks, path_.parent_path() / step_file(steps_));
   StoredMesh mesh = mesh_;
   const std::string line =
-      is_xdmf() ? store_xdmf(file, time, std::move(grid), mesh) : store_vtu(file, time, grid);
+      is_xdmf() ? store_xdmf(file, time, std::move(grids[0]), mesh) : store_vtu(file, time, std::move(grids));
   file.close();
   ranks.together([&] {
     if (ranks.rank() == 0) index_.prepare(line);
@@ -114,8 +115,8 @@ void TimeSeries::begin(const Ranks& ranks, double time) {
   steps_ = ranks.gather(steps_)[0];
 }
 
-std::string TimeSeries::store_vtu(PendingFile& file, double time, const SampledGrid& grid) const {
-  vtu::print(file, grid);
+std::string TimeSeries::store_vtu(PendingFile& file, double time, std::vector<SampledGrid> grids) const {
+  vtu::print(file, std::move(grids));
   return concat("<DataSet", pvd_time, exactly(time), "\" file=\"", xml::escaped(step_file(steps_).string()),
                 "\"/>");
 }

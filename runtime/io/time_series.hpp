@@ -42,7 +42,7 @@ class TimeSeries {
   [[nodiscard]] std::filesystem::path step_file(std::size_t step) const;
   void begin(const Ranks& ranks, double time);
   /// These give the step's line of the index.
-  std::string store_vtu(PendingFile& file, double time, const SampledGrid& grid) const;
+  std::string store_vtu(PendingFile& file, double time, std::vector<SampledGrid> grids) const;
   std::string store_xdmf(PendingFile& file, double time, SampledGrid grid, StoredMesh& mesh) const;
   void remove_later_steps() const;
 

@@ -18,9 +18,9 @@ void require_format(const std::filesystem::path& path) {
                 path.extension() == ".pvd" ? ". A .pvd file is written by a TimeSeries" : "");
 }
 
-void write_vtu(const Ranks& ranks, const std::filesystem::path& path, const SampledGrid& grid) {
+void write_vtu(const Ranks& ranks, const std::filesystem::path& path, std::vector<SampledGrid> grids) {
   PendingFile file(ranks, path);
-  vtu::print(file, grid);
+  vtu::print(file, std::move(grids));
   file.commit();
 }
 
@@ -65,15 +65,19 @@ void write(const std::filesystem::path& path, std::span<const Function> function
   if (functions.empty())
     throw Error("cannot write ", path.string(), ": give a mesh or at least one function");
   const Ranks ranks = functions[0].space().mesh().ranks();
-  if (path.extension() == ".xdmf") return write_xdmf(ranks, path, sample(functions));
-  write_vtu(ranks, path, sample(functions));
+  std::vector<SampledGrid> grids = sample(functions);
+  if (path.extension() != ".xdmf") return write_vtu(ranks, path, std::move(grids));
+  xdmf::require_one(path, grids);
+  write_xdmf(ranks, path, std::move(grids[0]));
 }
 
 void write(const std::filesystem::path& path, const Mesh& mesh, const Warn& warn) {
   const Activity timed("write");
   require_format(path);
   if (path.extension() == ".xdmf") return write_xdmf(mesh.ranks(), path, mesh);
-  write_vtu(mesh.ranks(), path, sample(mesh));
+  std::vector<SampledGrid> grids;
+  grids.push_back(sample(mesh));
+  write_vtu(mesh.ranks(), path, std::move(grids));
   if (const std::vector<std::string> lost = beyond_one_number(mesh);
       !lost.empty() && mesh.ranks().rank() == 0)
     warn(concat(path.string(), ": a .vtu file holds only each cell's lowest numbered tag, so it lacks ",

@@ -230,3 +230,62 @@ def test_a_full_disk_leaves_the_earlier_file(tmp_path, suffix):
         assert files_in(tmp_path) == before
     store()
     assert files_in(tmp_path) != before
+
+
+@pytest.mark.parametrize("suffix", [".vtu", XDMF])
+@pytest.mark.parametrize("cell", MESHES)
+def test_the_sides_of_a_periodic_mesh_stay_apart(tmp_path, cell, suffix):
+    def bump(x):
+        return x[0] * (1 - x[0])
+
+    plain = MESHES[cell]()
+    mesh = plain.periodic(*np.eye(plain.gdim))
+    write(path := tmp_path / f"u{suffix}", Function(FunctionSpace(mesh, "P", 2), name="u").interpolate(bump))
+    grid = meshio.read(path)
+    assert (
+        len(grid.points) == len(np.unique(grid.points.round(9), axis=0)) == FunctionSpace(plain, "P", 2).dim
+    )
+    assert grid.point_data["u"] == pytest.approx(bump(grid.points.T))
+    assert np.ptp(grid.points[grid.cells[0].data, 0], axis=1) == pytest.approx(
+        np.ptp(plain.points[plain.cells, 0], axis=1)
+    )
+    write(tmp_path / "plain.vtu", plain)
+    write(tmp_path / "joined.vtu", mesh)
+    assert (tmp_path / "plain.vtu").read_bytes() == (tmp_path / "joined.vtu").read_bytes()
+
+
+def test_complex_real_and_quadrature_functions(tmp_path):
+    mesh = RectangleMesh((0, 0), (2, 1), (1, 1), "quadrilateral")
+    mesh.move(lambda x: (x[0], x[1] * (1 + x[0])))
+    z = Function(FunctionSpace(mesh, "P", 1, (2,), dtype=complex), name="z").interpolate(
+        lambda x: (1 + 2j) * x
+    )
+    r = Function(FunctionSpace(mesh, "Real", 0), name="r").interpolate(3.0)
+    q = Function(FunctionSpace(mesh, "Quadrature", 2), name="q").interpolate(lambda x: x[0])
+    write(tmp_path / "u.vtu", z, r, q)
+    grid = meshio.read(tmp_path / "u.vtu")
+    assert grid.point_data["z_re"] + 1j * grid.point_data["z_im"] == pytest.approx((1 + 2j) * grid.points)
+    assert (grid.cell_data["r"][0], grid.cell_data["q"][0]) == pytest.approx((3, 7 / 6))
+
+
+def test_functions_on_submeshes_are_nan_elsewhere(tmp_path):
+    mesh = UnitSquareMesh(2, 2)
+    mesh.mark_cells("left", lambda x: x[0] < 0.51)
+    mesh.mark_facets("lid", lambda x: x[1] > 0.99)
+    meshes = mesh, mesh.submesh(cells="left"), mesh.submesh(facets="lid")
+    w = Function(MixedFunctionSpace(FunctionSpace(m, "P", 1) for m in meshes), name="w")
+    for part in w.split():
+        part.interpolate(lambda x: x[0] + 2 * x[1])
+    write(tmp_path / "w.vtu", w)
+    grid = meshio.read(tmp_path / "w.vtu")
+    triangles, lines = (block.data for block in grid.cells)
+    left = triangles[grid.points[triangles, 0].max(axis=1) < 0.51]
+    assert (len(triangles), len(left), len(lines)) == (8, 4, 2)
+    for values, cells in zip(grid.point_data.values(), (triangles, left, lines), strict=True):
+        assert values[cells] == pytest.approx(grid.points[cells] @ [1, 2, 0])
+        assert np.isnan(np.delete(values, cells)).all()
+    write(tmp_path / "left.vtu", w.sub(1))
+    assert len(meshio.read(tmp_path / "left.vtu").points) == 6
+    if _core.hdf5_version():
+        with pytest.raises(MeshError, match="submesh of facets needs a file of its own"):
+            write(tmp_path / "w.xdmf", w)

@@ -129,3 +129,41 @@ def test_refusals(arguments, words, tmp_path, monkeypatch):
     with pytest.raises(Error, match=words):
         plot(**{"subject": UnitSquareMesh(1, 1), "path": "u.png"} | arguments)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_complex_function_on_a_periodic_mesh_has_two_panels():
+    V = FunctionSpace(UnitSquareMesh(2, 2).periodic((1, 0)), "P", 2, dtype=complex)
+    z = Function(V, name="z").interpolate(lambda x: 4 * x[0] * (1 - x[0]) + 1j * x[1])
+    for subject in z, {"z": 2 * z}:
+        assert [ax.get_title() for ax in plot(subject, ax=Figure().subplots(1, 2))] == ["Re z", "Im z"]
+    canvas = FigureCanvasAgg(Figure(figsize=(10, 5), dpi=100))
+    axes = plot(z, ax=canvas.figure.subplots(1, 2), cmap="gray", limits=(0, 1))
+    canvas.draw()
+    for ax, expected in zip(axes, (z.at(POINTS).real, z.at(POINTS).imag), strict=True):
+        columns, rows = ax.transData.transform(POINTS).astype(int).T
+        assert np.asarray(canvas.buffer_rgba())[-1 - rows, columns, 0] / 255 == pytest.approx(
+            expected, abs=0.03
+        )
+    assert values_at(POINTS, abs(z) / 2) == pytest.approx(abs(z.at(POINTS)) / 2, abs=0.03)
+    with pytest.raises(FormError, match="`warp` must be real"):
+        plot(abs(z), warp=as_vector([z, z]))
+
+
+def test_quadrature_and_real_functions_and_submeshes():
+    mesh = UnitSquareMesh(1, 1, "quadrilateral")
+    q = Function(FunctionSpace(mesh, "Quadrature", 2)).interpolate(lambda x: 0.2 + 0.6 * (x[0] > 0.5))
+    assert values_at([(0.3, 0.1), (0.7, 0.6)], q) == pytest.approx([0.2, 0.8], abs=0.01)
+    assert values_at([(0.3, 0.1), (0.7, 0.6)], q**2) == pytest.approx([0.04, 0.64], abs=0.01)
+    mesh = UnitSquareMesh(2, 2)
+    mesh.mark_cells("left", lambda x: x[0] < 0.51)
+    left = mesh.submesh(cells="left")
+    w = Function(MixedFunctionSpace(FunctionSpace(mesh, "Real", 0), FunctionSpace(left, "P", 1)))
+    w.sub(0).interpolate(0.5)
+    w.sub(1).interpolate(lambda x: x[1])
+    assert [ax.dataLim.x1 for ax in plot(w, ax=Figure().subplots(1, 2))] == [1, 0.5]
+    assert values_at([(0.2, 0.8)], w.sub(0) * w.sub(1)) == pytest.approx([0.4], abs=0.02)
+
+
+def test_a_periodic_solid_shows_its_joined_sides():
+    u = Function(FunctionSpace(UnitCubeMesh(2, 2, 2).periodic(*np.eye(3)), "P", 1)).interpolate(0.5)
+    assert values_at(POINTS, u, view=(0, 0, 1)) == pytest.approx(0.5, abs=0.02)

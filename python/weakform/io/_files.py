@@ -75,7 +75,7 @@ def _handles(functions: Sequence[object]) -> list[_core.Function]:
 
 
 def write(path: Path, *functions: Function | Mesh) -> None:
-    """Writes functions on one mesh, each under its name, or a mesh alone, for ParaView: .vtu or .xdmf.
+    """Writes functions on a mesh or its submeshes, each under its name, or a mesh alone: .vtu or .xdmf.
 
     A mesh keeps all its tags and names in .xdmf. In .vtu, a warning names those that it loses.
     """

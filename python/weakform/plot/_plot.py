@@ -15,10 +15,11 @@ from .._convert import PointFunction, Reals, Tag, optional_module, predicate, re
 from .._errors import Error, FormError, MeshError
 from .._timings import Timer
 from ..fem._function import Function
-from ..language._element import FiniteElement
+from ..language._element import Element, FiniteElement
 from ..language._expr import Expr
 from ..language._hooks import picture
 from ..language._mesh import Mesh
+from ..language._operators import imag, real
 from ..language._space import FunctionSpace
 from ._picture import Scene
 
@@ -48,25 +49,36 @@ def _mesh_of(subject: object) -> Mesh:
     if not isinstance(subject, Expr | Mesh):
         advice = "Interpolate it into a Function first." if callable(subject) else ""
         raise wrong("what is plotted", "a Function, an expression or a Mesh", subject, advice=advice)
+    if isinstance(subject, Expr) and (domain := _core.smallest_domain(subject._expr)) is not None:
+        return Mesh._of(domain)
     if (mesh := subject.ufl_domain()) is None:
         raise FormError("a plain number is on no mesh, so there is nothing to plot. Make it a Constant.")
     return mesh
 
 
 def _panels(subject: object, name: str = "") -> list[tuple[str, Subject]]:
-    """With their titles. A mixed function has one for each part."""
+    """With their titles. A mixed function has one for each part, and a complex one two."""
     if isinstance(subject, Mapping):
         return [panel for key, value in subject.items() for panel in _panels(value, str(key))]
     if isinstance(subject, list | tuple):
         return [panel for value in subject for panel in _panels(value)]
     _mesh_of(subject)
     assert isinstance(subject, Expr | Mesh)
-    if not isinstance(subject, Function):
+    if isinstance(subject, Function):
+        name = name or _plain(subject.name)
+        if subject.function_space.element.family == "Mixed":
+            return _panels({f"{name}.sub({i})": part for i, part in enumerate(subject.split())})
+    if isinstance(subject, Mesh) or not subject._expr.is_complex():
         return [(name, subject)]
-    name = name or _plain(subject.name)
-    if subject.function_space.element.family != "Mixed":
-        return [(name, subject)]
-    return [panel for i, part in enumerate(subject.split()) for panel in _panels(part, f"{name}.sub({i})")]
+    return [
+        (f"{word} {name}".strip(), part) for word, part in zip(("Re", "Im"), _halves(subject), strict=True)
+    ]
+
+
+def _halves(z: Expr) -> list[Expr]:
+    if isinstance(z, Function):
+        return [Function._of(part) for part in _core.complex_parts(z._cpp)]
+    return [real(z), imag(z)]
 
 
 def _hidden_nodes(mesh: Mesh, style: Style) -> NDArray[Any]:
@@ -118,6 +130,8 @@ class Panel:
         if not isinstance(e, Function):
             degree = self.faces.divisions()
             element = FiniteElement("DG", self.mesh.cell, degree, e.ufl_shape, lagrange_variant="equispaced")
+            if (at_points := _core.quadrature_element_for(e._expr)) is not None:
+                element = Element(at_points)
             e = Function(FunctionSpace(self.mesh, element)).interpolate(e)
         return self.faces.values(e._cpp).reshape(-1, self.faces.points_per_face(), *e.ufl_shape)
 
@@ -203,6 +217,8 @@ def _style(warp: Any, cut: Any, view: ArrayLike, edges: bool | None, cmap: Any, 
         raise wrong("`cut`", "True, False or a predicate", cut)
     if not isinstance(warp, Expr | None):
         raise wrong("`warp`", "a Function or an expression", warp)
+    if warp is not None and warp._expr.is_complex():
+        raise FormError("`warp` must be real. Give real(u) or imag(u).")
     if cmap is not None and not (isinstance(cmap, str) and cmap in colormaps):
         raise wrong("`cmap`", "the name of one of Matplotlib's colour maps", cmap)
     bounds = None if limits is None else reals(limits, "`limits`")
@@ -275,8 +291,8 @@ def plot(
 ) -> Any:
     """Draws a function, an expression or a mesh with Matplotlib, and returns the axes.
 
-    A list, or a dict by title, gives several panels and a list of axes; so does a mixed function. A vector
-    is drawn as its magnitude with arrows, a tensor as its magnitude, and a solid by its boundary.
+    A list, or a dict by title, gives several panels and a list of axes; so does a mixed or complex function.
+    A vector is drawn as its magnitude with arrows, a tensor as its magnitude, and a solid by its boundary.
 
     path: a .png, .svg or .pdf file to write. With neither `path` nor `ax`, the picture is shown.
     ax: the axes to draw on, one for each panel. Those with projection="3d" can be turned by hand.

@@ -4,26 +4,36 @@
 
 #include <weakform/runtime/comm/halo.hpp>
 #include <weakform/runtime/io/formats/node_order.hpp>
+#include <weakform/runtime/io/output/cell_means.hpp>
 #include <weakform/runtime/io/owned.hpp>
 #include <weakform/runtime/mesh/topology.hpp>
 #include <weakform/runtime/mesh/vertex_order.hpp>
+#include <weakform/runtime/mesh/with_seams.hpp>
+#include <weakform/runtime/space/cell_dofs.hpp>
 
 namespace weakform {
 namespace {
 
-/// A function that is not mixed, and the name of its array.
+/// A real function that is not mixed, and the name of its array.
 struct Part {
   Function function;
   std::string name;
 
+  [[nodiscard]] const Mesh& mesh() const { return function.space().mesh(); }
   [[nodiscard]] const Basis& basis() const { return *function.space().element().fields()[0].basis; }
   [[nodiscard]] bool per_cell() const { return basis().degree == 0; }
 };
 
 void add_parts(const Function& function, const std::string& name, std::vector<Part>& parts) {
   const Element& element = function.space().element();
-  if (!element.is_mixed()) return parts.push_back({function, name});
-  for (int i = 0; i < element.num_parts(); ++i) add_parts(function.sub(i), concat(name, "_", i), parts);
+  if (element.is_mixed()) {
+    for (int i = 0; i < element.num_parts(); ++i) add_parts(function.sub(i), concat(name, "_", i), parts);
+  } else if (element.is_complex()) {
+    add_parts(function.real_part(), name + "_re", parts);
+    add_parts(function.imaginary_part(), name + "_im", parts);
+  } else {
+    parts.push_back({element.fields()[0].basis->rule ? cell_means(function) : function, name});
+  }
 }
 
 std::vector<Part> parts_of(std::span<const Function> functions) {
@@ -67,6 +77,72 @@ std::vector<std::int64_t> number_points(const FunctionSpace& space, bool continu
   return numbers;
 }
 
+Element grid_element(Cell cell, int degree, bool continuous, const Shape& shape = {}) {
+  return {continuous ? "Lagrange" : "DG", cell, degree, shape, {.lagrange_variant = "equispaced"}};
+}
+
+/// For each of this rank's own cells, the blocks of an equispaced space, in the order of the input's nodes.
+template <class Visit>
+void for_each_listed_cell(const FunctionSpace& space, Visit visit) {
+  const Mesh& mesh = space.mesh();
+  const Basis& basis = *space.element().fields()[0].basis;
+  const VertexOrders orders(basis);
+  const Connectivity blocks{space.dofmap().blocks.read(), basis.size, mesh.cell()};
+  for_each_index(mesh.layers().owned, [&](Index cell) {
+    const auto places = orders.places(orders.code_of(mesh.input_node_order(cell)));
+    visit(cell, [&](int k) { return blocks[cell][places[k]]; });
+  });
+}
+
+struct PointNumbers {
+  /// For each block of an equispaced space.
+  std::vector<std::int64_t> of_block;
+  std::int64_t total;
+};
+
+/// For a discontinuous space on a periodic mesh: those that a continuous one would have without the seams,
+/// whose two sides lie apart in a picture.
+PointNumbers number_points_unjoined(const FunctionSpace& broken) {
+  const Mesh open = with_seams(broken.mesh(), nullptr);
+  const FunctionSpace space(open, grid_element(open.cell(), broken.element().degree(), true));
+  const std::vector<std::int64_t> of_block = number_points(space, true);
+  const int width = space.dofmap().width;
+  std::vector<std::int64_t> rows(Offset{open.layers().owned} * width);
+  for_each_listed_cell(space, [&](Offset cell, auto block) {
+    for (int k = 0; k < width; ++k) rows[cell * width + k] = of_block[block(k)];
+  });
+  rows = shuffle_of_owned_cells(broken.mesh())
+             .from_share(shuffle_of_owned_cells(open).to_share(rows, width), width);
+  PointNumbers numbers{std::vector<std::int64_t>(rows.size()), space.dim()};
+  for_each_listed_cell(broken, [&](Offset cell, auto block) {
+    for (int k = 0; k < width; ++k) numbers.of_block[block(k)] = rows[cell * width + k];
+  });
+  return numbers;
+}
+
+PointNumbers numbers_for(const FunctionSpace& space, bool continuous) {
+  if (!continuous || !space.mesh().is_periodic()) return {number_points(space, continuous), space.dim()};
+  return *space.mesh().source().derived<PointNumbers>(space.element(),
+                                                      [&] { return number_points_unjoined(space); });
+}
+
+/// A function in this element on `mesh`. From a submesh, the element is discontinuous, and NaN elsewhere.
+Function sampled_on(const Mesh& mesh, const Element& element, const Part& part) {
+  const Function own = Function(FunctionSpace(part.mesh(), element)).interpolate(part.function);
+  if (part.mesh() == mesh) return own;
+  const Function whole(FunctionSpace(mesh, element));
+  const CellDofs from(own.space()), to(whole.space());
+  const auto known = own.values().read();
+  const auto values = whole.values().modify();
+  for_each_index(mesh.layers().owned, [&, in_part = CellsIn(part.mesh(), mesh)](Index cell) {
+    const Index source = in_part(cell);
+    for (int k = 0; k < to.size(); ++k)
+      values[to.dof(cell, k)] =
+          source < 0 ? std::numeric_limits<double>::quiet_NaN() : known[from.dof(source, k)];
+  });
+  return whole;
+}
+
 /// Vectors and square matrices are padded to three dimensions, as ParaView's filters want them.
 SampledGrid::Data padded(const std::string& name, const Shape& shape, std::vector<double> values) {
   const bool fits = (shape.size() == 1 || (shape.size() == 2 && shape[0] == shape[1])) && shape[0] < 3;
@@ -87,22 +163,20 @@ class Sampler {
   Sampler(const Mesh& mesh, int degree, bool continuous)
       : mesh_(mesh),
         degree_(degree),
-        continuous_(continuous),
+        continuous_(continuous && !mesh.is_periodic()),
         space_(mesh, element({})),
-        numbers_(number_points(space_, continuous)),
-        points_(mesh.ranks(), std::span(numbers_).first(space_.dofmap().count.owned), space_.dim()),
+        numbers_(numbers_for(space_, continuous)),
+        points_(mesh.ranks(), std::span(numbers_.of_block).first(space_.dofmap().count.owned),
+                numbers_.total),
         cells_(shuffle_of_owned_cells(mesh)) {}
 
   [[nodiscard]] SampledGrid grid() const {
     const Basis& basis = *space_.element().fields()[0].basis;
     const std::vector<int> vtk_order = vtk_node_order(basis);
-    const VertexOrders orders(basis);
-    const Connectivity blocks{space_.dofmap().blocks.read(), basis.size, mesh_.cell()};
     std::vector<std::int64_t> cells(Offset{mesh_.layers().owned} * basis.size);
-    for_each_index(mesh_.layers().owned, [&](Offset cell) {
-      const auto places = orders.places(orders.code_of(mesh_.input_node_order(cell)));
+    for_each_listed_cell(space_, [&](Offset cell, auto block) {
       for (int k = 0; k < basis.size; ++k)
-        cells[cell * basis.size + k] = numbers_[blocks[cell][places[vtk_order[k]]]];
+        cells[cell * basis.size + k] = numbers_.of_block[block(vtk_order[k])];
     });
     return {mesh_.cell(), degree_,
             padded("", {mesh_.gdim()}, points_.to_share(coordinates(), mesh_.gdim())).values,
@@ -111,7 +185,7 @@ class Sampler {
 
   [[nodiscard]] SampledGrid::Data point_data(const Part& part) const {
     const Shape shape = part.function.space().value_shape();
-    const Function sampled = Function(FunctionSpace(mesh_, element(shape))).interpolate(part.function);
+    const Function sampled = sampled_on(mesh_, element(shape), part);
     const auto values = sampled.values().read();
     return padded(part.name, shape,
                   points_.to_share(std::vector(values.begin(), values.end()), size_of(shape)));
@@ -119,7 +193,7 @@ class Sampler {
 
   [[nodiscard]] SampledGrid::Data cell_data(const Part& part) const {
     const Shape shape = part.function.space().value_shape();
-    const Function sampled = Function(FunctionSpace(mesh_, "DG", 0, shape)).interpolate(part.function);
+    const Function sampled = sampled_on(mesh_, Element("DG", mesh_.cell(), 0, shape), part);
     const auto values = sampled.values().read();
     const std::size_t size = size_of(shape);
     std::vector<double> of_cell;
@@ -135,8 +209,7 @@ class Sampler {
 
  private:
   [[nodiscard]] Element element(const Shape& shape) const {
-    return {
-        continuous_ ? "Lagrange" : "DG", mesh_.cell(), degree_, shape, {.lagrange_variant = "equispaced"}};
+    return grid_element(mesh_.cell(), degree_, continuous_, shape);
   }
 
   /// Where the points are the mesh's nodes, they keep every bit.
@@ -146,7 +219,7 @@ class Sampler {
     const auto x = mesh_.points().read();
     const auto nodes = mesh_.cells().read();
     const auto blocks = space_.dofmap().blocks.read();
-    std::vector<double> of_block(numbers_.size() * gdim);
+    std::vector<double> of_block(numbers_.of_block.size() * gdim);
     for (std::size_t i = 0; i < blocks.size(); ++i)
       std::copy_n(&x[nodes[i] * gdim], gdim, &of_block[blocks[i] * gdim]);
     return of_block;
@@ -154,11 +227,48 @@ class Sampler {
 
   Mesh mesh_;
   int degree_;
+  /// Whether `space_` is. Cells may share their points even if not.
   bool continuous_;
   FunctionSpace space_;
-  std::vector<std::int64_t> numbers_;
+  PointNumbers numbers_;
   RowShuffle points_, cells_;
 };
+
+/// Parts that share a mesh, or those on the cells of a mesh and of its submeshes.
+SampledGrid sample_together(std::span<const Part> parts) {
+  const bool one_mesh = std::ranges::count(parts, parts[0].mesh(), &Part::mesh) == std::ssize(parts);
+  const Mesh& mesh = one_mesh ? parts[0].mesh() : parts[0].mesh().root();
+  int degree = mesh.degree();
+  bool continuous = true;
+  for (const Part& part : parts) {
+    degree = std::max(degree, part.basis().degree);
+    continuous = continuous && ((part.basis().continuous && part.mesh() == mesh) || part.per_cell());
+  }
+
+  const Sampler sampler(mesh, degree, continuous);
+  SampledGrid grid = sampler.grid();
+  for (const Part& part : parts) {
+    if (part.per_cell())
+      grid.cell_data.push_back(sampler.cell_data(part));
+    else
+      grid.point_data.push_back(sampler.point_data(part));
+  }
+  return grid;
+}
+
+/// Gives each grid the arrays of all, with NaN in those of the others.
+void share_arrays(std::vector<SampledGrid>& grids, std::vector<SampledGrid::Data> SampledGrid::* kind,
+                  std::int64_t (SampledGrid::*rows)() const) {
+  std::vector<std::vector<SampledGrid::Data>> shared(grids.size());
+  for (std::size_t owner = 0; owner < grids.size(); ++owner)
+    for (auto& [name, components, values] : grids[owner].*kind)
+      for (std::size_t g = 0; g < grids.size(); ++g) {
+        auto& own = shared[g].emplace_back(SampledGrid::Data{name, components, {}}).values;
+        g == owner ? own.swap(values)
+                   : own.assign((grids[g].*rows)() * components, std::numeric_limits<double>::quiet_NaN());
+      }
+  for (std::size_t g = 0; g < grids.size(); ++g) grids[g].*kind = std::move(shared[g]);
+}
 
 }  // namespace
 
@@ -175,28 +285,26 @@ SampledGrid sample(const Mesh& mesh) {
   return grid;
 }
 
-SampledGrid sample(std::span<const Function> functions) {
-  const Mesh& mesh = functions[0].space().mesh();
+std::vector<SampledGrid> sample(std::span<const Function> functions) {
   const std::vector<Part> parts = parts_of(functions);
-  int degree = mesh.degree();
-  bool continuous = true;
+  const Mesh& root = parts[0].mesh().root();
+  const auto host_of = [&](const Part& part) {
+    return part.mesh().tdim() < root.tdim() ? part.mesh() : root;
+  };
+  std::vector<std::vector<Part>> groups;
   for (const Part& part : parts) {
-    if (part.function.space().mesh() != mesh)
+    if (part.mesh().root() != root)
       throw MeshError("the functions \"", parts[0].name, "\" and \"", part.name,
                       "\" are on different meshes; write them to separate files");
-    degree = std::max(degree, part.basis().degree);
-    continuous = continuous && (part.basis().continuous || part.per_cell());
+    const auto group =
+        std::ranges::find(groups, host_of(part), [&](const auto& others) { return host_of(others[0]); });
+    (group == groups.end() ? groups.emplace_back() : *group).push_back(part);
   }
-
-  const Sampler sampler(mesh, degree, continuous);
-  SampledGrid grid = sampler.grid();
-  for (const Part& part : parts) {
-    if (part.per_cell())
-      grid.cell_data.push_back(sampler.cell_data(part));
-    else
-      grid.point_data.push_back(sampler.point_data(part));
-  }
-  return grid;
+  std::vector<SampledGrid> grids;
+  std::ranges::transform(groups, std::back_inserter(grids), sample_together);
+  share_arrays(grids, &SampledGrid::point_data, &SampledGrid::num_points);
+  share_arrays(grids, &SampledGrid::cell_data, &SampledGrid::num_cells);
+  return grids;
 }
 
 }  // namespace weakform

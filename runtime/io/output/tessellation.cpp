@@ -86,12 +86,22 @@ void Tessellation::choose_faces(std::span<const std::uint8_t> hidden) {
   const ReferencePoint inside{0.25, 0.25, 0.25};
   const CellMap map(mesh_.geometry(), {&inside, 1});
   const CellNodes nodes(mesh_);
+  const auto& corners = reference_cell(mesh_.cell()).facets();
+  const auto nodes_of = [&](const CellFacet& side) {
+    std::array<Index, 4> found{};
+    std::ranges::transform(corners[side.local], found.begin(), [&](int k) { return cells[side.cell][k]; });
+    return ascending(found);
+  };
   for (const auto& [first, second] : mesh_.facets()) {
-    if (kept(first.cell) == kept(second.cell)) continue;
-    const auto [cell, facet] = kept(first.cell) ? first : second;
-    if (cell >= mesh_.layers().owned) continue;
-    const bool mirrored = oriented_volume(map.jacobian(nodes, cell, 0), 3)[2] < 0;
-    faces_.push_back({cell, 2 * facet + mirrored});
+    // The two sides of a periodic seam lie apart, and neither hides the other.
+    if (kept(first.cell) && kept(second.cell) &&
+        (!mesh_.is_periodic() || nodes_of(first) == nodes_of(second)))
+      continue;
+    for (const auto& [cell, facet] : {first, second}) {
+      if (!kept(cell) || cell >= mesh_.layers().owned) continue;
+      const bool mirrored = oriented_volume(map.jacobian(nodes, cell, 0), 3)[2] < 0;
+      faces_.push_back({cell, 2 * facet + mirrored});
+    }
   }
 }
 

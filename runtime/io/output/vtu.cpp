@@ -125,27 +125,62 @@ class Printer {
   std::int64_t position_ = 0;
 };
 
+/// Collective. From this rank's run of each table, its run of all of them, one after another.
+template <class T>
+std::vector<T> end_to_end(const Ranks& ranks, std::vector<std::vector<T>> tables) {
+  if (tables.size() == 1) return std::move(tables[0]);
+  std::vector<T> values;
+  std::vector<std::int64_t> places;
+  std::int64_t total = 0;
+  for (const std::vector<T>& table : tables) {
+    const RowRun run = RowRun::of(ranks, std::ssize(table));
+    values.insert(values.end(), table.begin(), table.end());
+    for (std::int64_t i = 0; i < run.count; ++i) places.push_back(total + run.first + i);
+    total += run.total;
+  }
+  return RowShuffle(ranks, places, total).to_share(values, 1);
+}
+
 }  // namespace
 
-void print(PendingFile& file, const SampledGrid& grid) {
-  const RowRun points = RowRun::of(file.ranks(), grid.num_points());
-  const RowRun cells = RowRun::of(file.ranks(), grid.num_cells());
-  std::vector<std::int64_t> ends(cells.count);
-  for (std::int64_t cell = cells.first; std::int64_t& end : ends) end = ++cell * grid.width();
+void print(PendingFile& file, std::vector<SampledGrid> grids) {
+  const Ranks& ranks = file.ranks();
+  std::vector<std::vector<std::int64_t>> ends;
+  std::vector<std::vector<std::uint8_t>> types;
+  std::int64_t num_points = 0, num_cells = 0, num_listed = 0;
+  for (SampledGrid& grid : grids) {
+    const RowRun cells = RowRun::of(ranks, grid.num_cells());
+    for (std::int64_t cell = cells.first; std::int64_t& end : ends.emplace_back(cells.count))
+      end = num_listed + ++cell * grid.width();
+    types.emplace_back(cells.count, cell_type(grid.cell, grid.degree));
+    for (std::int64_t& point : grid.cells) point += num_points;
+    num_points += RowRun::of(ranks, grid.num_points()).total;
+    num_cells += cells.total;
+    num_listed += cells.total * grid.width();
+  }
+  // One piece for all, since meshio loses the cells of any but the last.
+  const auto of_all = [&](auto array_of) {
+    std::vector<std::remove_cvref_t<std::invoke_result_t<decltype(array_of), SampledGrid&>>> tables;
+    for (SampledGrid& grid : grids) tables.push_back(std::move(std::invoke(array_of, grid)));
+    return end_to_end(ranks, std::move(tables));
+  };
+  for (const auto kind : {&SampledGrid::point_data, &SampledGrid::cell_data})
+    for (std::size_t i = 0; i < (grids[0].*kind).size(); ++i)
+      (grids[0].*kind)[i].values = of_all([&](SampledGrid& grid) -> auto& { return (grid.*kind)[i].values; });
 
   Printer out(file);
   out.text(xml::declaration, "<VTKFile type=\"UnstructuredGrid\" version=\"1.0\" byte_order=\"",
            std::endian::native == std::endian::little ? "Little" : "Big",
-           "Endian\" header_type=\"UInt64\">\n<UnstructuredGrid>\n<Piece NumberOfPoints=\"", points.total,
-           "\" NumberOfCells=\"", cells.total, "\">\n<Points>\n");
-  out.array("points", 3, grid.points);
+           "Endian\" header_type=\"UInt64\">\n<UnstructuredGrid>\n<Piece NumberOfPoints=\"", num_points,
+           "\" NumberOfCells=\"", num_cells, "\">\n<Points>\n");
+  out.array("points", 3, of_all(&SampledGrid::points));
   out.text("</Points>\n<Cells>\n");
-  out.indices("connectivity", grid.cells, cells.total * grid.width());
-  out.indices("offsets", ends, cells.total * grid.width());
-  out.array("types", 1, std::vector(ends.size(), cell_type(grid.cell, grid.degree)));
+  out.indices("connectivity", of_all(&SampledGrid::cells), num_listed);
+  out.indices("offsets", end_to_end(ranks, std::move(ends)), num_listed);
+  out.array("types", 1, end_to_end(ranks, std::move(types)));
   out.text("</Cells>\n");
-  out.section("PointData", grid.point_data);
-  out.section("CellData", grid.cell_data);
+  out.section("PointData", grids[0].point_data);
+  out.section("CellData", grids[0].cell_data);
   out.text("</Piece>\n</UnstructuredGrid>\n</VTKFile>\n");
 }
 

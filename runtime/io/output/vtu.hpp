@@ -6,7 +6,8 @@
 
 namespace weakform::vtu {
 
-/// Collective. One piece of well-formed XML, in which each rank writes its runs of the arrays in base 64.
-void print(PendingFile& file, const SampledGrid& grid);
+/// Collective. One piece of well-formed XML, in which each rank writes its runs of the arrays in base 64. The
+/// grids follow each other in it, and must have the same arrays.
+void print(PendingFile& file, std::vector<SampledGrid> grids);
 
 }  // namespace weakform::vtu

@@ -111,6 +111,13 @@ void require_writable(const std::filesystem::path& path) {
     throw Error("cannot write ", path.string(), ": XDMF cannot refer to a file with a colon in its name");
 }
 
+void require_one(const std::filesystem::path& path, std::span<const SampledGrid> grids) {
+  if (grids.size() > 1)
+    throw MeshError("cannot write ", path.string(),
+                    ": in XDMF, a function on a submesh of facets needs a file of its own. ",
+                    "Write w.sub(i) apart, or write all to a .vtu file or a .pvd series");
+}
+
 Description store(PendingFile& file, const std::string& reference, SampledGrid grid, bool with_mesh) {
   Arrays arrays(file.ranks(), reference);
   Description description = describe_grid(file.ranks(), storable(std::move(grid)), with_mesh, arrays);

@@ -24,5 +24,7 @@ Description store(PendingFile& file, const std::string& reference, const Mesh& m
 
 /// Refuses a file that this build cannot write, or whose arrays could not be referred to.
 void require_writable(const std::filesystem::path& path);
+/// Refuses several, since few readers of XDMF take them.
+void require_one(const std::filesystem::path& path, std::span<const SampledGrid> grids);
 
 }  // namespace weakform::xdmf

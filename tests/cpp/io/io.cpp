@@ -275,7 +275,8 @@ TEST_CASE("Nodes are written in VTK's order") {
 TEST_CASE_METHOD(Scratch, "Linear functions are written in the input's order") {
   const Mesh mesh = read(two_triangles);
   const SampledGrid grid = sample(std::array{node_function(mesh, std::vector<double>{0, 1, 2, 3, 4}, {}, "u"),
-                                             cell_function(mesh, std::vector<double>{5, 6}, {}, "u")});
+                                             cell_function(mesh, std::vector<double>{5, 6}, {}, "u")})
+                               .at(0);
   CHECK(grid.points == std::vector<double>{0, 0, 0, 1, 0, 0, 0, 1, 0, 1, 1, 0});
   CHECK(grid.cells == std::vector<std::int64_t>{1, 3, 2, 0, 1, 2});
   CHECK(distance(grid.point_data.at(0).values, {0, 1, 3, 4}) < 1e-14);
@@ -288,13 +289,13 @@ TEST_CASE("High-order, tensor, mixed and Piola functions are sampled at the grid
   constexpr Cell cell = Cell::triangle;
   const Mesh mesh = UnitSquareMesh(3, 2);
   const SampledGrid shared =
-      sample(std::array{linear(mesh, {"P", cell, 3}, "u"), linear(mesh, {"P", cell, 1, {2, 2}}, "s")});
+      sample(std::array{linear(mesh, {"P", cell, 3}, "u"), linear(mesh, {"P", cell, 1, {2, 2}}, "s")}).at(0);
   CHECK(shared.points.size() == 3 * 10 * 7);
   CHECK(distance(shared.point_data.at(0).values, linear_table(shared, {1})) < 1e-11);
   CHECK(distance(shared.point_data.at(1).values, linear_table(shared, {1, 2, 0, 3, 4, 0, 0, 0, 0})) < 1e-11);
 
   const SampledGrid broken =
-      sample(std::array{linear(mesh, Element::mixed({{"BDM", cell, 1}, {"DG", cell, 2}}), "w")});
+      sample(std::array{linear(mesh, Element::mixed({{"BDM", cell, 1}, {"DG", cell, 2}}), "w")}).at(0);
   CHECK(broken.points.size() == 3 * 12 * 6);
   CHECK(broken.point_data.at(1).name == "w_1");
   CHECK(distance(broken.point_data[0].values, linear_table(broken, {1, 2, 0})) < 1e-11);
