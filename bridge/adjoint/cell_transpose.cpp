@@ -30,7 +30,8 @@ double combined(const Combination& combination, std::span<const double> record) 
 }
 
 int values_in_cell(const Tracked& input) {
-  if (const auto* constant = std::get_if<Constant>(&input.subject())) return size_of(constant->shape());
+  if (const auto* constant = std::get_if<Constant>(&input.subject()))
+    return static_cast<int>(constant->values().size());
   const auto* function = std::get_if<Function>(&input.subject());
   return (function ? function->space().element() : input.mesh().geometry()).num_dofs();
 }
@@ -81,6 +82,9 @@ class CellTranspose::State {
         input_(std::move(input)),
         normal_(space.element().num_dofs()),
         record_size_(normal_ + 3 + static_cast<int>(reference_cell(space.mesh().cell()).facets().size())) {
+    if (space.spans_meshes())
+      throw FormError(
+          "a gradient cannot pass through a condition on several meshes. Give one for each part.");
     for (const Tracked& other : inputs_of(e)) {
       if (other.mesh() != space.mesh() && !std::holds_alternative<Constant>(other.subject()))
         throw FormError("a gradient cannot pass through an interpolation from one mesh to another.");
@@ -133,7 +137,8 @@ class CellTranspose::State {
     for (const Scalar& node : post_order(paired)) {
       if (!node.terminal() || source_of_terminal(*node.terminal()) != input_.identity()) continue;
       varied.push_back(node);
-      slopes.push_back(partial_derivative(node)(paired));
+      slopes.push_back(
+          differentiator([&](const Scalar& leaf) { return Scalar(leaf == node ? 1.0 : 0.0); })(paired));
     }
     FieldShare share{ScalarProgram(slopes), basis.points.size()};
     for (const Scalar& node : share.program.terminals()) {
@@ -141,24 +146,38 @@ class CellTranspose::State {
       (terminal.symbol->is_argument() ? share.weights : share.reads)
           .push_back({share.program.place(node), combinations(terminal, start_of(terminal), basis)});
     }
-    for (std::size_t k = 0; k < varied.size(); ++k)
-      share.slopes.push_back({share.program.place(slopes[k]), combinations(*varied[k].terminal(), 0, basis)});
+    for (std::size_t k = 0; k < varied.size(); ++k) {
+      const Terminal& terminal = *varied[k].terminal();
+      const int start = start_of(terminal) - starts_.at(input_.identity());
+      share.slopes.push_back({share.program.place(slopes[k]), combinations(terminal, start, basis)});
+    }
     return share;
   }
 
   [[nodiscard]] int start_of(const Terminal& terminal) const {
-    if (const void* source = source_of_terminal(terminal)) return starts_.at(source);
     const Kind kind = terminal.symbol->kind;
-    return kind == Kind::reference_normal ? normal_ : kind == Kind::is_facet ? normal_ + 3 : 0;
+    if (!terminal.pin || !terminal.pin->on_facet) {
+      if (const void* source = source_of_terminal(terminal)) return starts_.at(source);
+      if (kind == Kind::test_function) return 0;
+      if (kind == Kind::reference_normal || kind == Kind::is_facet)
+        return normal_ + (kind == Kind::is_facet ? 3 : 0);
+    }
+    throw FormError(
+        "a gradient cannot pass through an interpolation or a condition that reads CellNormal, FacetJacobian "
+        "or facet_avg. Use a projection, or impose it weakly.");
   }
 
   /// The terminal at each point of the target's basis, from values that begin at `start`.
   static std::vector<Combination> combinations(const Terminal& terminal, int start, const Basis& target) {
     const Symbol& symbol = *terminal.symbol;
-    if (!symbol.element) return {target.points.size(), Combination{{start + terminal.component, 1.0}}};
+    const int entry =
+        start + (symbol.is_complex() ? 2 : 1) * terminal.component + (terminal.imaginary ? 1 : 0);
+    if (!symbol.element) return {target.points.size(), Combination{{entry, 1.0}}};
+    const std::vector<ReferencePoint> points =
+        terminal.pin ? std::vector(target.points.size(), terminal.pin->point) : target.points;
     const Field& field = symbol.element->fields()[terminal.field];
-    const Tabulation table = symbol.is_argument() ? target.interpolation
-                                                  : field.basis->tabulate(target.points, terminal.derivative);
+    const Tabulation table =
+        symbol.is_argument() ? target.interpolation : field.basis->tabulate(points, terminal.derivative);
     std::vector<Combination> at_points(target.points.size());
     for (std::size_t p = 0; p < at_points.size(); ++p) {
       for (int k = 0; k < field.basis->size; ++k) {

@@ -3,6 +3,7 @@
 #include <weakform/compiler/language/fixed_rules.hpp>
 #include <weakform/compiler/language/operators.hpp>
 #include <weakform/compiler/language/transform.hpp>
+#include <weakform/core/error.hpp>
 #include <weakform/runtime/solve/mass.hpp>
 #include <weakform/runtime/solve/place.hpp>
 
@@ -14,6 +15,21 @@ Form residual_at(const Function& solution, const Equation& equation, const Funct
   const Form left = with_fixed_rules(equation.left), right = with_fixed_rules(equation.right);
   if (left.rank() == 2) return action(left, solution) - right;
   return replace(left - right, {{u, solution}});
+}
+
+/// Complex values are pairs of real ones here, and the product of two such vectors is the real part of
+/// theirs.
+Form real_part_of(const Form& functional) {
+  std::vector<Integral> integrals = functional.integrals();
+  for (Integral& integral : integrals) integral.integrand = integral.integrand.real();
+  return {std::move(integrals), functional.context()};
+}
+
+Form l2_product(const Function& f, const Function& g) {
+  if (!f.space().spans_meshes()) return integrate(inner(f, g), dx, {});
+  Form sum;
+  for (int i = 0; i < f.space().element().num_parts(); ++i) sum += l2_product(f.sub(i), g.sub(i));
+  return sum;
 }
 
 /// Sets `excess` to the member of the span whose L2 product with each of `basis` is that of `load`.
@@ -47,7 +63,7 @@ FormAdjoint::FormAdjoint(const Form& form, const AssemblyOptions& options)
     : functional_(with_fixed_rules(form)), options_(options) {
   if (form.rank() == 0) return;
   weights_.emplace(function_space_of(form.arguments()[0]->space()));
-  functional_ = action(functional_, *weights_);
+  functional_ = real_part_of(action(functional_, *weights_));
 }
 
 void FormAdjoint::seed(const Sensitivity& by_result) {
@@ -97,14 +113,18 @@ EquationAdjoint::EquationAdjoint(const Equation& equation, const Function& u, st
       derivatives_(lagrangian(), options) {}
 
 Form EquationAdjoint::lagrangian() const {
-  const Form of_equation = -action(residual_, multiplier_);
+  const Form of_equation = -real_part_of(action(residual_, multiplier_));
   if (nullspace_.empty()) return of_equation;
   // The solution is orthogonal to the null space, and the load is balanced, in an inner product of the mesh.
-  return of_equation + integrate(inner(excesses_[0], multiplier_) - inner(excesses_[1], solution_), dx, {});
+  return of_equation +
+         real_part_of(l2_product(excesses_[0], multiplier_) - l2_product(excesses_[1], solution_));
 }
 
 void EquationAdjoint::find_excesses(const Sensitivity& by_solution) {
   if (nullspace_.empty()) return;
+  if (solution_.space().element().is_complex())
+    throw FormError(
+        "a complex problem with a null space has no gradient by its mesh or its boundary values.");
   set_excess(excesses_[0], nullspace_, assemble_vector(compile(residual_), options_).values());
   set_excess(excesses_[1], nullspace_, by_solution.values().array());
 }

@@ -11,8 +11,10 @@ namespace weakform {
 /// of its expression, which are read as they are now.
 class InterpolationAdjoint {
  public:
-  /// Into a function or a part of one. A plain number stands for every component.
-  InterpolationAdjoint(const Expr& e, const FunctionSpace& space, Backend backend);
+  /// Into a function or a part of one, on the cells with some tags or on all. A plain number stands for every
+  /// component.
+  InterpolationAdjoint(const Expr& e, const FunctionSpace& space, Backend backend,
+                       std::optional<std::vector<Tag>> cells = {});
   /// Into the dofs that the condition fixes.
   InterpolationAdjoint(const Expr& e, const DirichletBC& condition);
 
@@ -29,6 +31,8 @@ class InterpolationAdjoint {
   FunctionSpace space_;
   Backend backend_ = Backend::openmp;
   std::optional<DirichletBC> condition_;
+  /// Null for a condition, which has its own.
+  std::shared_ptr<const InterpolationPlan> plan_;
   std::map<const void*, Transpose> transposes_;
 };
 

@@ -10,26 +10,22 @@ std::string_view bytes_of(std::span<const double> values) {
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }
 
-std::vector<Tracked> inputs_among(std::vector<SymbolPtr> symbols, const Context& context) {
+std::vector<Tracked> inputs_among(std::span<const Scalar> scalars, std::vector<Domain> domains) {
   std::vector<Tracked> inputs;
-  for (const SymbolPtr& symbol : symbols) {
+  for (const SymbolPtr& symbol : symbols_in(scalars)) {
+    if (symbol->kind == Kind::constant) {
+      inputs.emplace_back(constant_of(*symbol));
+      continue;
+    }
     if (symbol->kind == Kind::coefficient) inputs.emplace_back(function_of(*symbol));
-    if (symbol->kind == Kind::constant) inputs.emplace_back(constant_of(*symbol));
+    domains.push_back(symbol->domain.value());
+    domains.insert(domains.end(), symbol->field_domains.begin(), symbol->field_domains.end());
   }
-  if (context.located) symbols.push_back(context.located);
-  for (const SymbolPtr& symbol : symbols) {
-    const Mesh mesh = mesh_of(symbol->domain.value());
+  for (const Domain& domain : domains) {
+    const Mesh mesh = mesh_of(domain);
     if (std::ranges::count(inputs, mesh.identity(), &Tracked::identity) == 0) inputs.emplace_back(mesh);
   }
   return inputs;
-}
-
-template <class S>
-bool lent_shim(const S& s) {
-  if constexpr (requires { s.is_lent(); })
-    return s.is_lent();
-  else
-    return false;
 }
 
 }  // namespace
@@ -102,15 +98,19 @@ bool Tracked::differs(std::uint64_t stamp, const Snapshot& snapshot) const {
   return mesh().ranks().any(stamp != this->stamp() && !same_values());
 }
 
-bool Tracked::is_lent() const { return lent_shim(*array().storage()); }
+bool Tracked::is_lent() const { return array().storage()->is_lent(); }
 
 std::vector<Tracked> inputs_of(const Form& form) {
   std::vector<Scalar> integrands;
-  std::ranges::transform(form.integrals(), std::back_inserter(integrands), &Integral::integrand);
-  return inputs_among(symbols_in(integrands), form.context());
+  std::vector<Domain> domains;
+  for (const Integral& integral : form.integrals()) {
+    integrands.push_back(integral.integrand);
+    domains.push_back(integral.measure.domain ? *integral.measure.domain : form.domain());
+  }
+  return inputs_among(integrands, std::move(domains));
 }
 
-std::vector<Tracked> inputs_of(const Expr& e) { return inputs_among(symbols_in(e.scalars()), e.context()); }
+std::vector<Tracked> inputs_of(const Expr& e) { return inputs_among(e.scalars(), {}); }
 
 void displace(Mesh mesh, const Function& displacement) {
   update_ghosts(displacement);

@@ -2,16 +2,54 @@
 // follows from those two, so the result is a form like any other.
 #include <weakform/compiler/language/shape_derivative.hpp>
 
-#include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include <weakform/compiler/language/differentiate.hpp>
 #include <weakform/compiler/language/fixed_rules.hpp>
+#include <weakform/compiler/language/meshes.hpp>
 #include <weakform/compiler/language/operators.hpp>
 #include <weakform/core/error.hpp>
 
 namespace weakform {
 namespace {
+
+Expr extreme_length(Op which, const std::vector<Expr>& vectors) {
+  Expr square = pow(vectors[0], 2);
+  for (const Expr& vector : vectors | std::views::drop(1)) square = apply(which, square, pow(vector, 2));
+  return sqrt(square);
+}
+
+std::vector<Expr> rows_of(const Expr& matrix) {
+  std::vector<Expr> rows;
+  for (int row = 0; row < matrix.shape()[0]; ++row) rows.push_back(matrix[row]);
+  return rows;
+}
+
+/// A length that is measured between vertices, written in terms of those.
+Expr length_between_vertices(Kind kind, const Domain& domain) {
+  const Op which = kind == Kind::min_cell_edge || kind == Kind::min_facet_edge ? Op::min : Op::max;
+  if (needs_facet(kind)) return extreme_length(which, rows_of(FacetEdgeVectors(domain)));
+  if (kind == Kind::circumradius) {
+    const Expr gram = CellJacobian(domain).T() * CellJacobian(domain), squares = diag_vector(gram);
+    return 0.5 * sqrt(dot(squares, inv(gram) * squares));
+  }
+  if (kind != Kind::cell_diameter) return extreme_length(which, rows_of(CellEdgeVectors(domain)));
+  std::vector<Expr> chords;
+  const std::vector<Expr> vertices = rows_of(CellVertices(domain));
+  for (std::size_t b = 1; b < vertices.size(); ++b)
+    for (std::size_t a = 0; a < b; ++a) chords.push_back(vertices[b] - vertices[a]);
+  return extreme_length(which, chords);
+}
+
+/// What a facet's two sides share is taken from the first, since its rate must name one.
+Rewriter siding_facets() {
+  return rewrite_terminals([](Terminal terminal) {
+    if (terminal.side == Side::none && needs_facet(terminal.symbol->kind) && same_on_both_sides(terminal))
+      terminal.side = Side::plus;
+    return terminal;
+  });
+}
 
 /// The rate of change of each quantity, as a mesh moves at some velocity.
 class Motion {
@@ -20,7 +58,7 @@ class Motion {
       : domain_(x.symbol()->domain.value()),
         velocity_(velocity),
         G_(grad(velocity)),
-        // The second term turns with a manifold, and is zero on any other mesh.
+        // The first term turns with a manifold, and is zero on any other mesh.
         Q_(G_.T() * (Identity(domain_.gdim()) - grad(x)) - G_) {}
 
   [[nodiscard]] Rewriter differentiator() const {
@@ -28,36 +66,43 @@ class Motion {
       if (!leaf.terminal()) return std::nullopt;
       Terminal terminal = *leaf.terminal();
       const Side side = std::exchange(terminal.side, Side::none);
-      const Scalar rate = rate_of(terminal);
+      const std::optional<Pin> pin = std::exchange(terminal.pin, std::nullopt);
+      const Scalar rate = pin ? pinning(*pin)(rate_of(terminal)) : rate_of(terminal);
       return side == Side::none ? rate : restriction(side)(rate);
     });
   }
 
-  /// The relative rate at which the measure grows.
-  [[nodiscard]] Scalar growth(Entity entity) const {
-    if (entity == Entity::cell) return tr(G_).scalars()[0];
-    const Expr n = FacetNormal(domain_), rate = tr(G_) - dot(n, G_ * n);
-    return (entity == Entity::interior_facet ? rate("+") : rate).scalars()[0];
-  }
-
-  /// A facet's area stands for that of its first side, whose rate needs the side named.
-  [[nodiscard]] static Rewriter siding_areas() {
-    return rewrite_terminals([](Terminal terminal) {
-      if (terminal.symbol->kind == Kind::facet_area) terminal.side = Side::plus;
-      return terminal;
-    });
+  /// What is added to the rate of an integrand, since the measure changes.
+  [[nodiscard]] Scalar from_measure(const Scalar& integrand, const Measure& measure) const {
+    if (!measure.points) {
+      const Expr rate = measure.entity == Entity::cell ? tr(G_) : facet_growth();
+      return integrand * (measure.entity == Entity::interior_facet ? rate("+") : rate).scalars()[0];
+    }
+    // Vertices move along, but given points stay where they are.
+    if (!measure.points->has_value()) return 0.0;
+    if (domain_.gdim() > domain_.tdim())
+      throw FormError(
+          "a sum over given points of a manifold has no derivative by the coordinates, since the mesh would "
+          "leave them.");
+    Scalar drift;
+    for (int i = 0; i < domain_.gdim(); ++i)
+      drift += spatial_derivative(i)(integrand) * velocity_.scalars()[i];
+    return -drift;
   }
 
  private:
+  [[nodiscard]] Expr facet_growth() const {
+    const Expr n = FacetNormal(domain_);
+    return tr(G_) - dot(n, G_ * n);
+  }
+
   [[nodiscard]] Scalar rate_of(const Terminal& terminal) const {
     const Symbol& symbol = *terminal.symbol;
     if (symbol.kind == Kind::constant) return 0.0;
     if (terminal.order() > 0) return rate_of_derivative(terminal);
     if (symbol.kind == Kind::coordinate) return velocity_.scalars()[terminal.component];
     if (symbol.element) return rate_of_value(terminal);
-    if (symbol.kind != Kind::facet_normal) return rate_of_size(terminal);
-    const Expr n = FacetNormal(domain_), turn = Q_.T() * n;
-    return (turn - dot(n, turn) * n).scalars()[terminal.component];
+    return rate_of_geometry(Expr(terminal.symbol)).scalars()[terminal.component];
   }
 
   [[nodiscard]] Scalar rate_of_derivative(Terminal terminal) const {
@@ -77,58 +122,60 @@ class Motion {
     const int within =
         source_of(terminal.symbol->element.value(), domain_.gdim(), terminal.component).component;
     const Shape shape = basis.value_shape(domain_.gdim());
-    std::vector<Scalar> components(size_of(shape));
-    for (int c = 0; c < std::ssize(components); ++c)
-      components[c] = Terminal{terminal.symbol, terminal.component - within + c};
+    std::vector<Scalar> components;
+    for (Terminal other = terminal; std::ssize(components) < size_of(shape);) {
+      other.component = terminal.component - within + static_cast<int>(components.size());
+      components.emplace_back(other);
+    }
     const bool covariant = basis.mapping == Mapping::covariant || basis.mapping == Mapping::double_covariant;
     const Expr value(shape, std::move(components), {});
     const Expr map = covariant ? Q_.T() : G_ - tr(G_) * Identity(domain_.gdim());
     return (value.rank() == 1 ? map * value : map * value + value * map.T()).scalars()[within];
   }
 
-  [[nodiscard]] Scalar rate_of_size(const Terminal& terminal) const {
-    const Kind kind = terminal.symbol->kind;
-    if (!domain_.affine()) {
-      throw FormError(describe(*terminal.symbol),
-                      " has a derivative by the coordinates only on straight-sided intervals, triangles and "
-                      "tetrahedra. On a tape, interpolate it into a DG0 function for the form to read.");
+  [[nodiscard]] Expr rate_of_geometry(const Expr& g) const {
+    const Symbol& symbol = *g.symbol();
+    const bool flat_facets = domain_.affine() || (domain_.degree() == 1 && domain_.tdim() == 2);
+    switch (symbol.kind) {
+      case Kind::facet_normal: return Q_.T() * g - dot(g, Q_.T() * g) * g;
+      case Kind::cell_normal: return -(G_.T() * g);
+      case Kind::jacobian:
+      case Kind::facet_jacobian: return G_ * g;
+      case Kind::jacobian_inverse: return g * Q_;
+      case Kind::jacobian_determinant: return g * tr(G_);
+      case Kind::facet_jacobian_determinant: return g * facet_growth();
+      case Kind::cell_vertices: return velocities_of_vertices();
+      case Kind::cell_volume:
+        if (domain_.affine()) return g * tr(G_);
+        if (domain_.gdim() == domain_.tdim()) return g * cell_avg(tr(G_));
+        break;
+      case Kind::facet_area:
+        if (flat_facets) return g * facet_growth();
+        break;
+      case Kind::facet_edge_vectors:
+        if (flat_facets) return g * G_.T();
+        break;
+      case Kind::facet_diameter:
+      case Kind::min_facet_edge:
+      case Kind::max_facet_edge:
+        if (!flat_facets) break;
+        [[fallthrough]];
+      case Kind::circumradius:
+      case Kind::cell_diameter:
+      case Kind::min_cell_edge:
+      case Kind::max_cell_edge: return length_between_vertices(symbol.kind, domain_).map(differentiator());
+      default: break;
     }
-    if (kind == Kind::cell_volume) return terminal * growth(Entity::cell);
-    if (kind == Kind::facet_area) return terminal * growth(Entity::exterior_facet);
-    // Nodes appear only in differences, so the first may as well stand still.
-    if (kind == Kind::node)
-      return (G_ * edge(0, terminal.component / domain_.gdim()))
-          .scalars()[terminal.component % domain_.gdim()];
-    constexpr std::array from_nodes{Kind::circumradius, Kind::cell_diameter, Kind::min_cell_edge,
-                                    Kind::max_cell_edge};
-    if (std::ranges::count(from_nodes, kind) == 0)
-      throw FormError(describe(*terminal.symbol), " has no derivative by the coordinates.");
-    return differentiator()(size_from_nodes(kind).scalars()[0]);
+    throw FormError(describe(symbol),
+                    " has no derivative by the coordinates on these cells, which are curved or have curved "
+                    "facets. Use CellDiameter.");
   }
 
-  [[nodiscard]] Expr edge(int from, int to) const {
-    const SymbolPtr node = geometry_symbol(Kind::node, domain_);
-    const int gdim = domain_.gdim();
-    std::vector<Scalar> components(gdim);
-    for (int i = 0; i < gdim; ++i)
-      components[i] = Scalar(Terminal{node, to * gdim + i}) - Scalar(Terminal{node, from * gdim + i});
-    return {{gdim}, std::move(components), {}};
-  }
-
-  /// Of a simplex, whose diameter is its longest edge.
-  [[nodiscard]] Expr size_from_nodes(Kind kind) const {
-    if (kind == Kind::circumradius) {
-      std::vector<Expr> edges;
-      for (int k = 1; k <= domain_.tdim(); ++k) edges.push_back(edge(0, k));
-      const Expr gram = as_tensor(edges) * as_tensor(edges).T(), squares = diag_vector(gram);
-      return 0.5 * sqrt(dot(squares, inv(gram) * squares));
-    }
-    Expr extreme = pow(edge(0, 1), 2);
-    for (int b = 2; b <= domain_.tdim(); ++b) {
-      for (int a = 0; a < b; ++a)
-        extreme = apply(kind == Kind::min_cell_edge ? Op::min : Op::max, extreme, pow(edge(a, b), 2));
-    }
-    return sqrt(extreme);
+  [[nodiscard]] Expr velocities_of_vertices() const {
+    std::vector<Expr> velocities;
+    for (const ReferencePoint& vertex : reference_cell(domain_.cell()).vertices)
+      velocities.push_back(velocity_.map(pinning({vertex})));
+    return as_tensor(velocities);
   }
 
   Domain domain_;
@@ -156,6 +203,8 @@ Expr velocity_for(Context& context, const Expr& x, const std::optional<Expr>& di
   Context located = velocity.context();
   located.merge(x.context());
   context.merge(located);
+  if (context.spans_meshes)
+    throw FormError("there is no derivative by the coordinates of what lives on several submeshes.");
   return velocity.with(located);
 }
 
@@ -167,16 +216,15 @@ bool is_coordinates(const Expr& e) {
 }
 
 Form shape_derivative(const Form& form, const Expr& x, const std::optional<Expr>& direction) {
-  Context context{form.context().located, {}};
+  Context context{form.context().located, {}, form.context().spans_meshes};
   for (const SymbolPtr& argument : form.arguments()) context.merge(Expr(argument).context());
   const Motion motion(x, velocity_for(context, x, direction));
-  Rewriter differentiate = motion.differentiator(), side_areas = Motion::siding_areas();
+  Rewriter differentiate = motion.differentiator(), side = siding_facets();
   std::vector<Integral> integrals = with_fixed_rules(form).integrals();
   for (Integral& integral : integrals) {
-    const Entity entity = integral.measure.entity;
     const Scalar integrand =
-        entity == Entity::interior_facet ? side_areas(integral.integrand) : integral.integrand;
-    integral.integrand = differentiate(integrand) + integrand * motion.growth(entity);
+        integral.measure.entity == Entity::interior_facet ? side(integral.integrand) : integral.integrand;
+    integral.integrand = differentiate(integrand) + motion.from_measure(integrand, integral.measure);
   }
   return {std::move(integrals), std::move(context)};
 }

@@ -68,7 +68,6 @@ class PullBack {
     const bool opposite = kind == Kind::facet_normal && terminal.side == Side::minus &&
                           terminal.order() == 0 && domain_.gdim() == domain_.tdim();
     if (terminal.side == Side::plus || shared || opposite) terminal.side = Side::none;
-    if (kind == Kind::node) return terminal;  // from a shape derivative
 
     const Geometry& here = geometry(terminal.side);
     Scalar value =

@@ -70,8 +70,9 @@ void bind_step_adjoints(py::module_& m) {
       .def("by_fixed_values", &EquationAdjoint::by_fixed_values);
 
   py::class_<InterpolationAdjoint>(m, "InterpolationAdjoint")
-      .def(py::init([](const Expr& e, const FunctionSpace& space, const AssemblyOptions& options) {
-        return InterpolationAdjoint(e, space, options.backend);
+      .def(py::init([](const Expr& e, const FunctionSpace& space, const AssemblyOptions& options,
+                       std::optional<std::vector<Tag>> cells) {
+        return InterpolationAdjoint(e, space, options.backend, std::move(cells));
       }))
       .def(py::init<const Expr&, const DirichletBC&>())
       .def("by", &InterpolationAdjoint::by)

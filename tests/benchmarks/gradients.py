@@ -71,6 +71,19 @@ def loop(kind, n=128, steps=40):
     return run, k
 
 
+def interpolation(family, degree):
+    mesh = UnitCubeMesh(24, 24, 24)
+    k = Function(FunctionSpace(mesh, "P", 1)).interpolate(lambda x: x[0] * x[1])
+    slope = Function(FunctionSpace(mesh, family, degree))
+    e, functional = inner(grad(k), grad(k)), slope**2 * dx
+
+    def run():
+        slope.interpolate(e)
+        return assemble(functional)
+
+    return run, k
+
+
 CASES = {
     "Poisson P1": diffusion,
     "Poisson P2": lambda: diffusion(2, 16),
@@ -81,6 +94,8 @@ CASES = {
     "reaction-diffusion, 40 steps": lambda: loop("reaction"),
     "nonlinear heat, 20 steps": lambda: loop("nonlinear", 96, 20),
     "heat, 200 steps of 81 unknowns": lambda: loop("heat", 8, 200),
+    "no solve: a slope into DG0": lambda: interpolation("DG", 0),
+    "no solve: a slope into P1": lambda: interpolation("P", 1),
 }
 
 

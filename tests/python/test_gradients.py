@@ -257,6 +257,14 @@ def sizes(mesh):
     return avg(h + CellVolume(mesh)) * FacetArea(mesh) * dS
 
 
+def jacobians(mesh):
+    J, K, x = Jacobian(mesh), JacobianInverse(mesh), SpatialCoordinate(mesh)
+    of_cell = (
+        J[0, 1] * K[0, 2] + JacobianDeterminant(mesh) + dot(CellNormal(mesh), x) + CellVertices(mesh)[1, 2]
+    )
+    return (of_cell + FacetJacobian(mesh)[1, 0] * FacetJacobianDeterminant(mesh)) * ds(degree=2)
+
+
 def in_space(family, degree, integrand):
     def form(mesh):
         return integrand(
@@ -271,6 +279,11 @@ SHAPES = [
     ("triangle", {"gdim": 3}, in_space("N1curl", 1, lambda w, x, n: (dot(w, x) + dot(grad(w) * x, n)) * ds)),
     ("quadrilateral", {}, in_space("RT", 1, lambda w, x, n: (dot(w, x) + div(w) ** 2) * dx)),
     ("tetrahedron", {}, sizes),
+    ("quadrilateral", {}, lambda mesh: CellDiameter(mesh) * CellVolume(mesh) * FacetArea(mesh) * ds),
+    ("tetrahedron", {}, lambda mesh: MinFacetEdgeLength(mesh) * MaxFacetEdgeLength(mesh) * dS),
+    ("triangle", {"gdim": 3, "degree": 2}, jacobians),
+    ("quadrilateral", {}, in_space("P", 1, lambda w, x, n: cell_avg(w.dx(0)) * facet_avg(w * x[0]) * ds)),
+    ("triangle", {}, in_space("P", 2, lambda w, x, n: w.dx(0) * x[1] * dP() + w**2 * dx(scheme="vertex"))),
     ("triangle", {"gdim": 3}, sizes),
     ("interval", {"gdim": 2}, in_space("P", 2, lambda w, x, n: w.dx(0) * dx + w * n[1] * ds)),
     ("triangle", {"degree": 2}, in_space("P", 2, lambda w, x, n: div(grad(w)) ** 2 * dx + div(n) * w * ds)),
@@ -305,9 +318,9 @@ def test_derivative_by_the_coordinates():
         derivative(first, x, s[0])
     with pytest.raises(FormError, match="whole of SpatialCoordinate"):
         derivative(first, x[0])
-    boxes = UnitSquareMesh(1, 1, "quadrilateral")
-    with pytest.raises(FormError, match="only on straight-sided"):
-        derivative(CellDiameter(boxes) * dx, SpatialCoordinate(boxes))
+    boxes = UnitCubeMesh(1, 1, 1, "hexahedron")
+    with pytest.raises(FormError, match="curved facets"):
+        derivative(FacetArea(boxes) * ds, SpatialCoordinate(boxes))
 
 
 def time_loop(p, steps):

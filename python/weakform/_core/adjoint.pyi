@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import overload
 
-from ._aliases import _Reals
+from ._aliases import _Reals, _Tag
 from .assembly import AssemblyOptions, Vector
 from .data import Constant, DirichletBC, Function, FunctionSpace, Mesh
 from .language import Expr, Form
@@ -50,7 +50,9 @@ class EquationAdjoint:
 
 class InterpolationAdjoint:
     @overload
-    def __init__(self, e: Expr, space: FunctionSpace, how: AssemblyOptions) -> None: ...
+    def __init__(
+        self, e: Expr, space: FunctionSpace, how: AssemblyOptions, cells: Sequence[_Tag] | None
+    ) -> None: ...
     @overload
     def __init__(self, e: Expr, condition: DirichletBC) -> None: ...
     def by(self, input: Tracked, by_result: Sensitivity) -> Sensitivity: ...

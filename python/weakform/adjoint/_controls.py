@@ -28,6 +28,8 @@ class Control:
             raise wrong("a control", "a Function, a Constant or a Mesh", subject)
         if isinstance(subject, Function) and subject.function_space._path:
             raise FormError("a part of a function cannot be a control. Take the gradient by the whole.")
+        if not isinstance(subject, Mesh) and subject._expr.is_complex():
+            raise FormError("a control must be real. Write a complex one as a + 1j * b, with two real ones.")
         self.subject = subject
         self.tracked = _core.Tracked(subject._cpp)
 

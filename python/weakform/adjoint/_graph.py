@@ -87,10 +87,10 @@ class Step:
     def __init__(
         self,
         reads: Iterable[Value] = (),
-        obstacles: Mapping[State, str] | None = None,
+        obstacles: Mapping[Any, str] | None = None,
         setting: Iterable[State] = (),
     ) -> None:
-        self.obstacles = obstacles or {}
+        self.obstacles: Mapping[Value, str] = obstacles or {}
         self.reads: list[Value] = list(dict.fromkeys([*reads, *self.obstacles]))
         self.setting = list(setting)
         self.source = user_line()

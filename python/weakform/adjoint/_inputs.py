@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from .. import _core
 from ..fem._assembly import Vector
-from ..fem._function import DirichletBC, Function
+from ..fem._function import DirichletBC
 from ..fem._matrix_free import Operator
 from ..fem._solving import LinearSolver, NonlinearSolver
 from ..language._expr import Expr, as_ufl
@@ -19,7 +19,9 @@ CALLABLE = (
     "the tape cannot differentiate a Python callable. Write it as an expression in SpatialCoordinate(mesh), "
     "or interpolate it before recording."
 )
-OTHER_MESH = "the tape cannot follow a function from one mesh to another."
+OTHER_MESH = (
+    "the tape cannot follow a function from one mesh to another, except in an integral over submeshes."
+)
 
 
 def _reached(thing: object) -> Iterator[_core.Tracked]:
@@ -73,12 +75,13 @@ class Source(NamedTuple):
 
     @staticmethod
     def of(value: Any, mesh: Mesh) -> "Source":
-        if isinstance(value, Function) and value.function_space.mesh != mesh:
-            return Source.refused(OTHER_MESH, value, mesh)
         if callable(value) and not isinstance(value, Expr):
             return Source.refused(CALLABLE, mesh)
         expression = as_ufl(value)
-        return Source(expression, inputs_of(expression, mesh), [])
+        inputs = inputs_of(expression, mesh)
+        if sum(tracked.is_mesh() for tracked in inputs) > 1:
+            return Source.refused(OTHER_MESH, expression, mesh)
+        return Source(expression, inputs, [])
 
     @staticmethod
     def refused(reason: str, *things: object) -> "Source":

@@ -42,6 +42,8 @@ class Runs:
 
     def record(self) -> tuple[Tape, Any]:
         tape = Tape(self._memory)
+        # The gradient must be by the values that were just put in, whatever the run does to them first.
+        tape._record.read(control.tracked for control in self.controls)
         try:
             with tape:
                 return tape, self._run()

@@ -1,7 +1,9 @@
 """The steps of a run, and which state each object is in."""
 
+import weakref
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from .. import _core
 from .._errors import user_line
@@ -38,6 +40,8 @@ class Record:
         self.store = Store(memory)
         # Solvers hold matrices, so few are kept besides those that the user keeps.
         self.derived, self.solvers = Cache(64), Cache(4)
+        # What each solver that is alive solves.
+        self.problems = weakref.WeakKeyDictionary[object, Any]()
         # What has been written to a checkpoint.
         self.saved: list[Value] = []
 

@@ -27,6 +27,8 @@ from ._record import Record
 from ._solves import Problem, Samples, Solve
 from ._steps import Assembly, Copy, Interpolation, Transfer
 
+COMPLEX_CONSTANT = "the tape cannot follow a complex Constant. Write a + 1j * b, with two real ones."
+
 _signature = functools.cache(inspect.signature)
 
 
@@ -139,7 +141,7 @@ def _overwrite(call: Call) -> None:
 @_rule(_GET_VALUE)
 def _get_constant(call: Call) -> Any:
     (constant,) = call.args
-    if constant.ufl_shape:
+    if constant.ufl_shape or constant._expr.is_complex():
         return _unfollowed(call)
     number = float(call.run())
     return call.number(number, Transfer(call.record.read([_core.Tracked(constant._cpp)])[0], spread=False))
@@ -156,20 +158,22 @@ def _set_constant(call: Call) -> None:
     elif isinstance(value, Constant):
         step = Transfer(call.record.read([_core.Tracked(value._cpp)])[0], spread=not value.ufl_shape)
     call.run()
+    if constant._expr.is_complex():
+        step = Step(obstacles=dict.fromkeys(step.reads, COMPLEX_CONSTANT))
     if _core.constant_of(constant._expr):
         call.record.write(_core.Tracked(constant._cpp), step)
 
 
 @_rule(Function.interpolate, Function.assign)
 def _interpolate(call: Call) -> Function:
-    target, value, *backend = call.named.values()
-    V = target.function_space
-    if isinstance(value, Function) and value.function_space == V and not V._path:
+    target, value = list(call.named.values())[:2]
+    V, cells = target.function_space, call.named.get("cells")
+    if isinstance(value, Function) and value.function_space == V and not V._path and cells is None:
         step: Step = Copy(call.record, value, target)
-    elif not backend and not isinstance(value, Function):
+    elif "cells" not in call.named and not isinstance(value, Function):
         return target.interpolate(value)
     else:
-        step = Interpolation(call.record, value, target, backend[0] if backend else None)
+        step = Interpolation(call.record, value, target, call.named.get("backend"), cells)
     call.watch()
     call.record.write(_core.Tracked(target._cpp), step)
     return target
@@ -182,6 +186,10 @@ def _assemble(call: Call) -> Any:
         return _unfollowed(call)
     step = Assembly(call.record, form, call.named["backend"], call.named["strategy"])
     result = call.run()
+    if isinstance(result, complex):
+        for value in step.reads:
+            value.escapes(len(call.record.steps), "a complex number. Integrate its real part or its modulus")
+        return result
     if not isinstance(result, Vector):
         return call.number(result, step)
     step.out = result
@@ -209,12 +217,15 @@ def _errornorm(call: Call) -> Any:
     if not isinstance(f, Function) or not isinstance(rise, int):
         return _unfollowed(call)
     source = Source.of(other, f.function_space.mesh)
-    if source.expression is None:
-        reason = source.obstacles[0][1]
-        obstacles = read_obstacles(call.record, Source.refused(reason, f, other).obstacles)
-        return call.number(call.watch(), Step(obstacles=obstacles))
-    written = other._cpp if isinstance(other, Function) else source.expression._expr
-    return _root(call, _core.squared_error(f._cpp, written, str(call.named["norm_type"]), rise))
+    if source.expression is not None:
+        written = other._cpp if isinstance(other, Function) else source.expression._expr
+        square = _core.squared_error(f._cpp, written, str(call.named["norm_type"]), rise)
+        # The core may have had to copy a side.
+        if {x.identity() for x in inputs_of(f, other)} <= {x.identity() for x in _core.inputs_of(square)}:
+            return _root(call, square)
+    reason = source.obstacles[0][1] if source.obstacles else "`errornorm` reads a copy. Use norm(a - b)."
+    obstacles = read_obstacles(call.record, Source.refused(reason, f, other).obstacles)
+    return call.number(call.watch(), Step(obstacles=obstacles))
 
 
 @_rule(project)
@@ -230,7 +241,7 @@ def _project(call: Call) -> Function:
         )
         return result
     u, v = TrialFunction(V), TestFunction(V)
-    load = inner(e if e.ufl_shape == V.value_shape else np.full(V.value_shape, float(e)), v) * dx
+    load = inner(e if e.ufl_shape == V.value_shape else e * np.ones(V.value_shape), v) * dx
     settings = {"options": call.named["options"], "backend": call.named["backend"]}
     arguments = {"equation": inner(u, v) * dx == load, "u": result, "bcs": bcs, **settings}
     step = Solve(call.record, Problem(LinearSolver, arguments))

@@ -69,7 +69,9 @@ class Problem:
             self.inputs, self.setting = map(self._without_target, (self.inputs, self.setting))
         self.bcs: list[DirichletBC] = [] if self.assembled else arguments["bcs"]
         self.conditions = [
-            Source.refused(SLIP, bc) if isinstance(bc, SlipBC) else Source.of(bc._value, mesh)
+            Source.refused(SLIP, bc)
+            if isinstance(bc, SlipBC)
+            else Source.of(bc._value, bc.function_space.mesh)
             for bc in self.bcs
         ]
         self.obstacles = [obstacle for source in self.conditions for obstacle in source.obstacles]
@@ -83,7 +85,10 @@ class Problem:
 
     @staticmethod
     def of(record: Record, solver: Solver) -> "Problem":
-        return record.derived.get(_key(solver._arguments), lambda: Problem(type(solver), solver._arguments))
+        if solver not in record.problems:
+            make = functools.partial(Problem, type(solver), solver._arguments)
+            record.problems[solver] = record.derived.get(_key(solver._arguments), make)
+        return record.problems[solver]
 
     def _make(self, **changes: Any) -> Solver:
         return self._kind(**bare(self._arguments | changes))

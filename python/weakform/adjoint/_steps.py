@@ -4,6 +4,7 @@ from collections.abc import Container
 from typing import Any
 
 from .. import _core
+from .._convert import as_tags
 from ..fem._assembly import Vector, assemble, assembly_options
 from ..fem._function import Function
 from ..language._expr import Expr, as_ufl
@@ -48,24 +49,31 @@ class Transfer(Step):
 
 
 class Interpolation(Step):
-    def __init__(self, record: Record, value: Any, target: Function, backend: str | None) -> None:
+    def __init__(self, record: Record, value: Any, target: Function, backend: str | None, cells: Any) -> None:
         source = Source.of(value, target.function_space.mesh)
+        self._cells = None if cells is None else tuple(as_tags(cells))
         self._inputs = record.read(source.inputs)
-        # The other parts keep their values.
-        self._kept = [record.present(_core.Tracked(target._cpp))] if target.function_space._path else []
+        # The other parts and cells keep their values.
+        partial = target.function_space._path or cells is not None
+        self._kept = [record.present(_core.Tracked(target._cpp))] if partial else []
         super().__init__(self._inputs + self._kept, read_obstacles(record, source.obstacles))
+        if cells is not None:
+            self.note_tags()
         self._expression = as_ufl(0.0) if source.expression is None else source.expression
         # A callable may give something else the next time.
-        self.repeatable = source.expression is not None or isinstance(value, Function)
+        self.repeatable = source.expression is not None or isinstance(value, Expr)
         self._value = value if isinstance(value, Expr) else self._expression
         self._target, self._backend = target, backend
 
     def run(self, past: Past) -> None:
-        self._target.interpolate(self._value, self._backend)
+        self._target.interpolate(self._value, self._backend, cells=self._cells)
 
     def pull(self, by_result: _core.Sensitivity, wanted: Container[Value], past: Past) -> Contributions:
         e, V, how = self._expression, self._target.function_space, assembly_options(self._backend, None)
-        adjoint = past.derived.get((e, V, how), lambda: _core.InterpolationAdjoint(e._expr, V._cpp, how))
+        adjoint = past.derived.get(
+            (e, V, how, self._cells, *(version for _, version in self.tags)),
+            lambda: _core.InterpolationAdjoint(e._expr, V._cpp, how, self._cells),
+        )
         for state in self._inputs:
             if state in wanted:
                 yield state, adjoint.by(state.tracked, by_result)

@@ -71,19 +71,32 @@ class Paths:
     def _ambiguities(self, step: Step) -> Iterator[str]:
         result = step.result
         for k, (control, slot) in enumerate(zip(self.controls, self.slots, strict=True)):
+            if control.tracked.is_mesh() and any(_is_other_mesh(value, control) for value in step.reads):
+                yield _no_gradient(
+                    step.source, control, "this uses another mesh, whose nodes may have come from it."
+                )
             first = slot.first_read
-            if first is None:
-                continue
-            later = isinstance(result, State) and result.key == first.key and result.position > first.position
+            if (
+                first
+                and result is first
+                and any(isinstance(v, State) and v.key == first.key for v in step.reads)
+            ):
+                yield _no_gradient(
+                    step.source,
+                    control,
+                    "a part of it is set here before it is read. Set it before recording.",
+                )
+            later = (
+                first
+                and isinstance(result, State)
+                and result.key == first.key
+                and result.position > first.position
+            )
             if later and not self.varying.get(result, 0) >> k & 1:
                 yield _no_gradient(
                     step.source,
                     control,
                     "it gets new values here after it was read. Set it once, or use one for each step.",
-                )
-            if control.tracked.is_mesh() and any(_is_other_mesh(value, first) for value in step.reads):
-                yield _no_gradient(
-                    step.source, control, "this uses another mesh too, whose nodes may have come from it."
                 )
 
     def _control_of(self, value: Value) -> Control:
@@ -109,8 +122,8 @@ def _no_gradient(source: SourceLine, control: Control, reason: str) -> str:
     return source.report(f"there is no gradient by {control}, since {reason}")
 
 
-def _is_other_mesh(value: Value, mesh: State) -> bool:
-    return isinstance(value, State) and value.tracked.is_mesh() and value.key != mesh.key
+def _is_other_mesh(value: Value, mesh: Control) -> bool:
+    return isinstance(value, State) and value.tracked.is_mesh() and value.key != mesh.tracked.identity()
 
 
 def sweep(
