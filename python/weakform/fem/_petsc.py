@@ -15,7 +15,7 @@ def shared_petsc(purpose: str) -> Any:
     theirs, ours = (ctypes.cast(function, ctypes.c_void_p).value for function in functions)
     if ours is not None and ours != theirs:
         raise BackendError(
-            f"{purpose} needs a petsc4py that is built on weakform's PETSc, and {PETSc.__file__} uses another."
+            f"{purpose} needs a petsc4py that is built on weakform's PETSc, unlike {PETSc.__file__}."
         )
     return PETSc
 
