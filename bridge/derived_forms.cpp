@@ -3,6 +3,7 @@
 #include <map>
 
 #include <weakform/bridge/form_terms.hpp>
+#include <weakform/compiler/language/complex.hpp>
 #include <weakform/compiler/language/operators.hpp>
 #include <weakform/compiler/language/transform.hpp>
 #include <weakform/compiler/passes/group.hpp>
@@ -26,7 +27,7 @@ Form stiffness(const FunctionSpace& space, const Expr& weight) {
   const Expr u = TrialFunction(space), v = TestFunction(space);
   const Basis& basis = *space.element().fields().front().basis;
   if (basis.mapping == Mapping::covariant) return weight * inner(curl(u), curl(v)) * dx;
-  if (basis.mapping == Mapping::contravariant) return weight * div(u) * div(v) * dx;
+  if (basis.mapping == Mapping::contravariant) return weight * inner(div(u), div(v)) * dx;
   Form in_cells = basis.degree > 0 ? weight * inner(grad(u), grad(v)) * dx : Form();
   if (basis.continuous) return in_cells;
   // A flux between two cells meets the resistance of each.
@@ -34,7 +35,7 @@ Form stiffness(const FunctionSpace& space, const Expr& weight) {
   const Expr resistance = CellVolume(domain) / weight;
   const double penalty = 1.5 * (basis.degree + 1) * (basis.degree + 1);
   return in_cells +
-         penalty * FacetArea(domain) / (resistance("+") + resistance("-")) * jump(u) * jump(v) * dS;
+         penalty * FacetArea(domain) / (resistance("+") + resistance("-")) * inner(jump(u), jump(v)) * dS;
 }
 
 class Derivations : public DerivedForms {
@@ -61,7 +62,8 @@ class Derivations : public DerivedForms {
   [[nodiscard]] CompiledForm cell_integrals(int field, std::optional<int> constraint) const override {
     const std::pair key(field, constraint);
     if (!integrals_.contains(key)) {
-      const FunctionSpace cells(mesh_of(a_.domain()), "DG", 0, {CellIntegrals::count});
+      const FunctionSpace cells(function_space_of(a_.arguments()[1]->space()).field(field).mesh(), "DG", 0,
+                                {CellIntegrals::count});
       integrals_.emplace(key, compile(table().cell_integrals(field, constraint, TestFunction(cells))));
     }
     return integrals_.at(key);
@@ -107,8 +109,9 @@ std::function<CompiledForm()> finer_rules(const Form& form) {
     if (!finer) {
       std::vector<Integral> integrals;
       for (const IntegralGroup& group : group_integrals(form)) {
-        const int degree = std::min(group.degree + 4, highest_quadrature_degree);
-        integrals.push_back({group.integrand, {group.entity, group.tags, degree}, {}});
+        const int degree =
+            keeps_its_rule(group) ? group.degree : std::min(group.degree + 4, highest_quadrature_degree);
+        integrals.push_back({from_real_part(group.integrand), group.written.degree(degree), {}});
       }
       finer.emplace(std::move(integrals), form.context());
     }

@@ -1,9 +1,12 @@
 #pragma once
 
-#include <weakform/compiler/language/form.hpp>
+#include <weakform/compiler/passes/group.hpp>
 #include <weakform/runtime/solve/problem.hpp>
 
 namespace weakform {
+
+/// Whether the integrand can be sampled only by the rule that it has.
+bool keeps_its_rule(const IntegralGroup& group);
 
 /// A bilinear form as a sum of coefficients times one derivative of one component of each argument.
 class TermTable {
@@ -21,6 +24,7 @@ class TermTable {
     /// Within the field's value.
     int component;
     Derivative derivative;
+    bool imaginary;
 
     [[nodiscard]] int order() const { return derivative[0] + derivative[1] + derivative[2]; }
     bool operator==(const Factor&) const = default;
@@ -36,6 +40,7 @@ class TermTable {
 
   std::vector<Part> parts_;
   int gdim_;
+  bool spans_meshes_;
 };
 
 }  // namespace weakform

@@ -25,7 +25,7 @@ void require_indexable(const Matrix& A) {
                 " that can be indexed. Use a coarser mesh, or more ranks.");
 }
 
-bool is_symmetric(const Matrix& A) {
+bool is_symmetric(const Matrix& A, bool as_complex) {
   if (A.test_space() != A.trial_space()) return false;
   const DofMap& dofmap = A.test_space().dofmap();
   Values irregular(dofmap.owned_size(), {.ranks = dofmap.halo->ranks()});
@@ -38,9 +38,10 @@ bool is_symmetric(const Matrix& A) {
   const Entries entries(A);
   for (Index i = 0; i < dofmap.owned_size(); ++i)
     entries.for_each_in(i, [&](Index j, Offset k) {
-      sums[2 * Offset{i}] += values[k] * x[j];
-      sums[2 * Offset{i} + 1] += std::abs(values[k]) * x[j];
-      sums[2 * Offset{j}] -= values[k] * x[i];
+      const double value = as_complex && i % 2 == 1 ? -values[k] : values[k];
+      sums[2 * Offset{i}] += value * x[j];
+      sums[2 * Offset{i} + 1] += std::abs(value) * x[j];
+      sums[2 * Offset{j}] -= value * x[i];
     });
   dofmap.halo->add_to_owners(sums, 2 * dofmap.block_size);
   bool differs = false;

@@ -57,8 +57,9 @@ class GhostNumbers {
 /// Refuses a matrix with more values than an Index can count. Collective.
 void require_indexable(const Matrix& A);
 
-/// Whether a square matrix equals its transpose, up to the rounding of each row. Collective.
-bool is_symmetric(const Matrix& A);
+/// Whether a square matrix equals its transpose, up to the rounding of each row. With `as_complex`, the
+/// same for the complex matrix that it stands for. Collective.
+bool is_symmetric(const Matrix& A, bool as_complex = false);
 
 /// The transpose of a matrix, which can follow its values.
 class Transpose {

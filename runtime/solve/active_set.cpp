@@ -24,6 +24,9 @@ void require_boundable(const Bounds& bounds, const FunctionSpace& space) {
     throw FormError("bounds are on the space ", part.element().name(),
                     ", which is not a part of the solution's ", "space, ", space.element().name(),
                     ". Give that space V, or a part V.sub(i).");
+  if (part.element().is_complex())
+    throw FormError("complex numbers have no order, so a function in ", part.element().name(),
+                    " has no bounds.");
   for (const Field& field : part.element().fields())
     if (field.basis->mapping != Mapping::identity)
       throw FormError("bounds hold for each dof, and those of ", field.basis->name,

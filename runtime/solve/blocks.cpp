@@ -1,6 +1,9 @@
 #include <weakform/runtime/solve/blocks.hpp>
 
+#include <weakform/runtime/solve/border.hpp>
 #include <weakform/runtime/solve/fields.hpp>
+#include <weakform/runtime/solve/multipliers.hpp>
+#include <weakform/runtime/solve/own_krylov.hpp>
 
 namespace weakform::solver {
 namespace {
@@ -52,7 +55,7 @@ class Blocks : public Preconditioner {
 
   void apply(In b, Out x) override {
     const bool triangular = !positive_ && !constraints_.empty();
-    if (triangular) set(x, 0.0);
+    if (triangular || bordered_) set(x, 0.0);
     for (FieldBlock& constraint : constraints_) constraint.apply(b, x, positive_);
     if (triangular) system_.residual(b, x, rest_);
     for (FieldBlock& field : fields_) field.apply(triangular ? rest_ : b, x, positive_);
@@ -61,11 +64,24 @@ class Blocks : public Preconditioner {
  private:
   const SystemMatrix& system_;
   std::vector<FieldBlock> fields_, constraints_;
-  bool positive_;
+  bool positive_, bordered_ = has_border(system_.space());
   Values rest_;
 };
 
+Positions multiplier_dofs(const FunctionSpace& space, const Constraints& constraints) {
+  std::vector<Index> dofs;
+  for (int f = 0; f < std::ssize(constraints); ++f)
+    if (constraints[f] == f) std::ranges::copy(space.field(f).collapse_map(), std::back_inserter(dofs));
+  return Positions(dofs);
+}
+
 }  // namespace
+
+bool has_multiplier(const Constraints& constraints) {
+  for (int f = 0; f < std::ssize(constraints); ++f)
+    if (constraints[f] == f) return true;
+  return false;
+}
 
 std::optional<Constraints> constraints_of(const FunctionSpace& space, const DerivedForms& derived) {
   const std::vector<FunctionSpace> spaces = field_spaces(space);
@@ -73,37 +89,60 @@ std::optional<Constraints> constraints_of(const FunctionSpace& space, const Deri
   const int count = static_cast<int>(fields.size()), gdim = space.mesh().gdim();
   Constraints constraints(count);
   for (int g = 0; g < count; ++g) {
+    if (fields[g].basis->global) continue;
     const bool scalar = fields[g].basis->lagrange && fields[g].shape.empty();
     for (int f = 0; f < count; ++f) {
       const FormTerms terms = derived.terms(g, f);
-      if (scalar && fields[f].value_shape(gdim) == Shape{gdim} && terms.of_order_one &&
+      if (scalar && f != g && spaces[f].mesh() == spaces[g].mesh() && !fields[f].basis->global &&
+          fields[f].value_shape(gdim) == Shape{gdim} && terms.of_order_one &&
           derived.terms(f, g).of_order_one && !constraints[g])
         constraints[g] = f;
       if (terms.of_order_two && !(derived.terms(f, f).of_order_two && derived.terms(g, g).of_order_two))
         return std::nullopt;
     }
-    if (!constraints[g] && family_of(spaces[g], &derived, g) == Family::unknown) return std::nullopt;
+    if (constraints[g] || family_of(spaces[g], &derived, g) != Family::unknown) continue;
+    if (spaces[g].mesh().tdim() == space.mesh().tdim()) return std::nullopt;
+    constraints[g] = g;
   }
   return constraints;
 }
 
 Preconditioning precondition_blocks(const SystemMatrix& system, const Constraints& constraints, bool positive,
                                     const Recipe& recipe) {
+  const bool bordered = has_border(system.space());
+  Supports all = system.supports();
+  Values complement;
+  if (has_multiplier(constraints)) {
+    MultiplierScales scales = scales_of_multipliers(dynamic_cast<const AssembledMatrix&>(system),
+                                                    multiplier_dofs(system.space(), constraints));
+    if (all.springs) add(1, *all.springs, scales.springs);
+    all.springs = std::make_shared<const Values>(std::move(scales.springs));
+    complement = std::move(scales.complement);
+  }
   std::vector<FieldBlock> fields, pressures;
   for (int f = 0; const FunctionSpace& part : field_spaces(system.space())) {
+    if (has_border(part)) {
+      ++f;
+      continue;
+    }
     const FunctionSpace own = part.collapse();
     const Positions at = positions_in_whole(part);
-    const Supports supports = system.supports().restricted(at);
+    const Supports supports = all.restricted(at);
     std::vector<Preconditioning> parts;
-    if (constraints[f]) {
+    if (constraints[f] == f) {
+      parts.push_back(make_jacobi(gather(complement, at)));
+    } else if (constraints[f]) {
       parts = precondition_schur(system, f, *constraints[f], at, supports, recipe);
     } else {
-      parts.push_back(precondition_form(system.derived()->block(f, own), supports,
-                                        system.null_space().restricted(at), system, recipe));
+      parts.push_back(precondition_form(
+          system.derived()->block(f, own), supports,
+          bordered ? free_motions(system, part, at) : system.null_space().restricted(at), system, recipe));
     }
     (constraints[f++] ? pressures : fields).emplace_back(at, std::move(parts), system.place());
   }
-  return std::make_unique<Blocks>(system, std::move(fields), std::move(pressures), positive);
+  Preconditioning blocks =
+      std::make_unique<Blocks>(system, std::move(fields), std::move(pressures), positive);
+  return bordered ? with_border(system, std::move(blocks)) : std::move(blocks);
 }
 
 }  // namespace weakform::solver

@@ -5,8 +5,12 @@
 
 namespace weakform::solver {
 
-/// For each field, the vector field whose divergence it constrains, if it is something like a pressure.
+/// For each field, the vector field whose divergence it constrains, if it is something like a pressure. A
+/// multiplier on facets names itself.
 using Constraints = std::vector<std::optional<int>>;
+
+/// Those need the stored matrix.
+bool has_multiplier(const Constraints& constraints);
 
 /// Nothing if the form does not split: if a field has neither a known family nor such a role, or is tied to
 /// another by more derivatives than to itself.

@@ -6,7 +6,7 @@
 namespace weakform::solver {
 
 CellCoefficients::CellCoefficients(const SystemMatrix& system, int field, std::optional<int> constraint)
-    : mesh_(system.space().mesh()), cells_(mesh_.layers().owned) {
+    : mesh_(system.space().field(field).mesh()), cells_(mesh_.layers().owned) {
   const Vector integrals =
       assemble_vector(system.derived()->cell_integrals(field, constraint), system.assembly());
   const CellDofs dofs(integrals.space());

@@ -6,9 +6,7 @@
 #include <weakform/runtime/assembly/sparsity.hpp>
 
 namespace weakform::solver {
-namespace {
 
-/// Gauss and Jordan's method, with pivoting by rows. `block` is used up. False if it is singular.
 bool invert_block(std::span<double> block, std::span<double> inverse, Offset n) {
   std::ranges::fill(inverse, 0.0);
   for (Offset i = 0; i < n; ++i) inverse[i * n + i] = 1;
@@ -32,6 +30,8 @@ bool invert_block(std::span<double> block, std::span<double> inverse, Offset n) 
   }
   return true;
 }
+
+namespace {
 
 class Cellwise : public Method {
  public:
@@ -89,10 +89,15 @@ class Cellwise : public Method {
 
 bool is_cellwise(const CompiledForm& a) {
   const auto inside_cells = [](const Field& field) {
-    return std::ssize(field.basis->entity_dofs.at(dimension_of(field.basis->cell))[0]) == field.basis->size;
+    return !field.basis->global &&
+           std::ssize(field.basis->entity_dofs.at(dimension_of(field.basis->cell))[0]) == field.basis->size;
   };
-  return a.spaces[0] == a.spaces[1] && std::ranges::all_of(a.spaces[0].element().fields(), inside_cells) &&
-         std::ranges::count(a.integrals, Entity::interior_facet, &CompiledIntegral::entity) == 0;
+  const auto joins_cells = [](const CompiledIntegral& integral) {
+    return integral.entity == Entity::interior_facet || integral.site;
+  };
+  return a.spaces[0] == a.spaces[1] && !a.spaces[0].spans_meshes() &&
+         std::ranges::all_of(a.spaces[0].element().fields(), inside_cells) &&
+         std::ranges::none_of(a.integrals, joins_cells);
 }
 
 std::unique_ptr<Method> make_cellwise(const AssembledMatrix& system) {

@@ -5,6 +5,9 @@
 
 namespace weakform::solver {
 
+/// Gauss and Jordan's method, with pivoting by rows. `block` is used up. False if it is singular.
+bool invert_block(std::span<double> block, std::span<double> inverse, Offset n);
+
 /// Whether each dof belongs to one cell, and no integral joins two.
 bool is_cellwise(const CompiledForm& a);
 

@@ -5,6 +5,7 @@
 #include <weakform/runtime/linalg/incomplete_lu.hpp>
 #include <weakform/runtime/solve/fields.hpp>
 #include <weakform/runtime/solve/profile.hpp>
+#include <weakform/runtime/solve/real_part.hpp>
 
 namespace weakform::solver {
 namespace {
@@ -28,8 +29,8 @@ NearNullSpace near_null_space_of(const AssembledMatrix& system) {
   const bool displacement = space.mesh().gdim() > 1 && field.shape == Shape{space.mesh().gdim()} &&
                             (!system.derived() || system.derived()->terms(0, 0).across_components);
   if (!displacement) return {};
-  return field.basis->lagrange ? NearNullSpace::rigid_motions(space)
-                               : NearNullSpace::of(rigid_body_modes(space));
+  return field.basis->lagrange && !field.complex ? NearNullSpace::rigid_motions(space)
+                                                 : NearNullSpace::of(rigid_body_modes(space));
 }
 
 }  // namespace
@@ -55,12 +56,18 @@ bool check_profile(const AssembledMatrix& system, const Recipe& recipe) {
     throw LinearFailure("transport dominates: the skew part of a row is ",
                         std::lround(100 * profile.skewness), "% of its diagonal.");
   if (recipe.may_decline && profile.negative_rows > 0.5)
-    throw LinearFailure("the matrix is strongly indefinite, as that of a wave is.");
+    throw Waves("the matrix is strongly indefinite, as that of a wave is.");
   return profile.light_rows < 0.005;
 }
 
 Preconditioning precondition_stored(const AssembledMatrix& system, const Recipe& recipe) {
   const Family family = family_of(system.space(), system.derived().get());
+  if (goes_by_real_part(system.form(), family) && recipe.variant != Recipe::Variant::incomplete) {
+    if (family != Family::auxiliary && family != Family::mass) check_profile(system, recipe);
+    recipe.findings.reasons.emplace_back(
+        "the real and the imaginary part are preconditioned apart, by one real matrix");
+    return precondition_by_real_part(system, recipe);
+  }
   if (family == Family::auxiliary) return precondition_by_auxiliary_spaces(system, recipe);
   const Matrix& A = system.matrix();
   const auto note = [&](const auto&... reason) {
@@ -93,7 +100,8 @@ Preconditioning precondition_form(const BilinearForm& a, const Supports& support
     }
   };
   const bool incomplete = recipe.variant == Recipe::Variant::incomplete && !a.compiled.symmetric;
-  if (family_of(a.compiled.spaces[1], a.derived.get()) == Family::in_degree && !incomplete &&
+  const Family family = family_of(a.compiled.spaces[1], a.derived.get());
+  if (family == Family::in_degree && !goes_by_real_part(a.compiled, family) && !incomplete &&
       !supports.springs) {
     MatrixFree system(a, Operator(a.derived->as_operator(), {}, whole.assembly()), {}, supports,
                       std::move(null_space));

@@ -31,7 +31,8 @@ void Equilibrium::require(const SystemMatrix& system, In load, bool interpolated
     if (net > allowed) {
       const double percent = 100 * net / gross, unit = std::pow(10, std::floor(std::log10(percent)) - 1);
       throw ConvergenceError("the problem has no solution: its load is out of balance by ",
-                             unit * std::round(percent / unit), "% along function ", k,
+                             unit * std::round(percent / unit), "% along function ",
+                             system.null_space().function_of(k),
                              " of `nullspace`. Sources and boundary fluxes must sum to zero. With "
                              "`balance=True`, the excess is removed.");
     }

@@ -1,7 +1,6 @@
 #include <weakform/runtime/solve/gauge.hpp>
 
 #include <weakform/runtime/solve/fields.hpp>
-#include <weakform/runtime/space/cell_dofs.hpp>
 
 namespace weakform::solver {
 namespace {
@@ -15,34 +14,25 @@ double ratio_of(double change, double size) {
   return change == 0 ? 0 : change < infinity && size < infinity ? change / size : infinity;
 }
 
-/// The owned dofs of each component of each field.
-std::vector<Positions> component_dofs(const FunctionSpace& space, int count) {
-  const Index owned = space.dofmap().owned_size();
-  std::vector<int> component_of(owned);
-  if (space.element().is_mixed()) {
-    std::vector<int> in_cell;
-    for (int first = 0; const Field& field : space.element().fields()) {
-      for (int k = 0; k < field.num_dofs(); ++k) in_cell.push_back(first + k % field.copies);
-      first += field.copies;
-    }
-    const CellDofs dofs(space);
-    for (Index cell = 0, cells = space.mesh().num_cells(); cell < cells; ++cell)
-      for (int k = 0; k < dofs.size(); ++k)
-        if (const Index dof = dofs.dof(cell, k); dof < owned) component_of[dof] = in_cell[k];
-  } else {
-    for (Index dof = 0; dof < owned; ++dof) component_of[dof] = dof % count;
+/// The owned dofs of each component of each field. The two parts of a complex number count as one.
+std::vector<Positions> component_dofs(const FunctionSpace& space) {
+  std::vector<Positions> components;
+  for (const FunctionSpace& part : field_spaces(space)) {
+    const Field& field = part.element().fields().front();
+    std::vector<std::vector<Index>> lists(field.copies / field.numbers_in_a_value());
+    for (Offset k = 0; const Index dof : part.collapse_map())
+      lists[k++ % field.copies / field.numbers_in_a_value()].push_back(dof);
+    for (const std::vector<Index>& list : lists) components.emplace_back(list);
   }
-  std::vector<std::vector<Index>> lists(count);
-  for (Index dof = 0; dof < owned; ++dof) lists[component_of[dof]].push_back(dof);
-  return {lists.begin(), lists.end()};
+  return components;
 }
 
 }  // namespace
 
 Gauge::Gauge(const FunctionSpace& space) {
   for (int f = 0; const Field& field : space.element().fields())
-    field_of_.insert(field_of_.end(), field.copies, f++);
-  if (count() > 1) dofs_ = component_dofs(space, count());
+    field_of_.insert(field_of_.end(), field.copies / field.numbers_in_a_value(), f++);
+  if (count() > 1) dofs_ = component_dofs(space);
   guess_ = fixed_ = Sizes(count());
 }
 

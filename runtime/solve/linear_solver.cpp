@@ -1,5 +1,6 @@
 #include <weakform/core/activity.hpp>
 #include <weakform/core/stop_together.hpp>
+#include <weakform/runtime/linalg/complex_rows.hpp>
 #include <weakform/runtime/linalg/entries.hpp>
 #include <weakform/runtime/linalg/square_matrix.hpp>
 #include <weakform/runtime/solve/active_set.hpp>
@@ -47,6 +48,8 @@ class LinearResidual : public NonlinearSystem {
 LinearProblem operator==(const Matrix& A, const Vector& b) {
   const Mesh& mesh = A.test_space().mesh();
   LinearProblem problem = CompiledForm{mesh, {A.test_space(), A.trial_space()}, {}, is_symmetric(A)} == b;
+  problem.a.complex_linear = is_complex_linear(A);
+  problem.a.complex_symmetric = problem.a.complex_linear && is_symmetric(A, true);
   problem.matrix = A;
   return problem;
 }

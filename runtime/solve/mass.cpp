@@ -15,7 +15,9 @@ class CellMass {
         tdim_(mesh.tdim()),
         gdim_(mesh.gdim()),
         affine_(is_simplex(mesh.cell()) && mesh.degree() == 1),
-        rule_(cell_quadrature(mesh.cell(), 2 * basis.degree + (affine_ ? 0 : tdim_ * mesh.degree() - 1))),
+        rule_(basis.rule ? basis.rule->scheme.on_cell(mesh.cell(), basis.rule->degree)
+                         : cell_quadrature(mesh.cell(),
+                                           2 * basis.degree + (affine_ ? 0 : tdim_ * mesh.degree() - 1))),
         table_(basis.tabulate(rule_.points)),
         map_(mesh.geometry(), rule_.points),
         nodes_(mesh),
@@ -74,13 +76,27 @@ std::vector<Values> mass_times(const FunctionSpace& space, std::span<const Value
   for (const FunctionSpace& part : field_spaces(space)) {
     const Field& field = part.element().fields().front();
     const CellDofs dofs(part);
-    CellMass mass(space.mesh(), *field.basis);
+    const Mesh& mesh = part.mesh();
+    CellMass mass(mesh, *field.basis);
+    if (field.basis->global) {
+      double volume = 0;
+      for (Index cell = 0; cell < mesh.layers().owned; ++cell) {
+        const double factor = mass.visit(cell);
+        volume += factor * mass(0, 0);
+      }
+      volume = mesh.ranks().sum(volume);
+      for (const Index dof : part.collapse_map())
+        for (const auto& [x, y] : pairs) y[dof] = volume * x[dof];
+      continue;
+    }
     std::vector<double> local(field.basis->size);
-    for (Index cell = 0; cell < space.mesh().layers().assembled; ++cell) {
+    for (Index cell = 0; cell < mesh.layers().assembled; ++cell) {
       const double factor = mass.visit(cell);
       for (int copy = 0; copy < field.copies; ++copy) {
         // A symmetric tensor stores two of its components as one.
-        const double weight = factor * std::max<Offset>(std::ranges::count(field.copy_of, copy), 1);
+        const double weight =
+            factor *
+            std::max<Offset>(std::ranges::count(field.copy_of, copy - copy % field.numbers_in_a_value()), 1);
         for (const auto& [x, y] : pairs) {
           for (int j = 0, k = copy; j < std::ssize(local); ++j, k += field.copies)
             local[j] = weight * dofs.sign(cell, k) * x[dofs.dof(cell, k)];

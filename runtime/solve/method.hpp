@@ -12,7 +12,7 @@ namespace weakform::solver {
 /// A linear method gave up, where another might not.
 class LinearFailure : public ConvergenceError {
  public:
-  enum class Cause : std::uint8_t { stall, memory, device, other };
+  enum class Cause : std::uint8_t { stall, waves, memory, device, other };
 
   using ConvergenceError::ConvergenceError;
   [[nodiscard]] virtual Cause cause() const { return Cause::other; }
@@ -23,6 +23,13 @@ class Stalled : public LinearFailure {
  public:
   using LinearFailure::LinearFailure;
   [[nodiscard]] Cause cause() const override { return Cause::stall; }
+};
+
+/// The matrix is so indefinite that none of our preconditioners will do.
+class Waves : public LinearFailure {
+ public:
+  using LinearFailure::LinearFailure;
+  [[nodiscard]] Cause cause() const override { return Cause::waves; }
 };
 
 /// A factorisation would not fit in memory, or did not.

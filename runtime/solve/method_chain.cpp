@@ -96,7 +96,8 @@ MethodChain::MethodChain(const LinearProblem& problem, const Function& u, const 
       library_(library_of(options.library)),
       given_(options.petsc),
       policy_(choose_policy(form_, preconditioner_, library_, given_, options.matrix_free)),
-      null_space_(u.space(), options.nullspace, Place{.ranks = problem.a.mesh.ranks()}),
+      null_space_(u.space(), options.nullspace, Place{.ranks = problem.a.mesh.ranks()},
+                  problem.a.complex_linear && u.space().element().is_complex()),
       gauge_(u.space()) {
   list_options();
   choose_system();
@@ -355,6 +356,9 @@ bool MethodChain::advance(const LinearFailure& failure) {
   if (failure.cause() == Cause::memory && candidate().kind == Candidate::Kind::library)
     no_room_ = failure.what();
   const auto is_left_out = [&](const Candidate& next) {
+    if (failure.cause() == Cause::waves && next.kind > Candidate::Kind::cellwise &&
+        next.kind < Candidate::Kind::factorised)
+      return true;
     switch (next.when) {
       case Candidate::When::after_stall: return failure.cause() != Cause::stall;
       case Candidate::When::unless_stalled: return failure.cause() == Cause::stall;

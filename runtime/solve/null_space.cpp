@@ -6,7 +6,7 @@ namespace weakform::solver {
 namespace {
 
 std::vector<Values> copies_of(const std::vector<Function>& functions, const FunctionSpace& space,
-                              const Place& place) {
+                              const Place& place, bool times_i) {
   std::vector<Values> vectors;
   for (const Function& function : functions) {
     if (function.space() != space)
@@ -14,6 +14,9 @@ std::vector<Values> copies_of(const std::vector<Function>& functions, const Func
                       ", which is not the solution's space, ", space.element().name(),
                       ". Make it a whole function of that space, and interpolate into its parts.");
     vectors.push_back(copy_of(Values(space, function.values(), place)));
+    if (!times_i) continue;
+    const auto turned = vectors.emplace_back(copy_of(vectors.back())).array().modify();
+    for (std::size_t k = 0; k < turned.size(); k += 2) turned[k] = -std::exchange(turned[k + 1], turned[k]);
   }
   return vectors;
 }
@@ -51,11 +54,13 @@ NullSpace::NullSpace(std::vector<Values> vectors, Place place, bool exact)
       anchors_(choose_anchors(basis_, place_.ranks)),
       exact_(exact) {}
 
-NullSpace::NullSpace(const FunctionSpace& space, const std::vector<Function>& functions, const Place& place)
-    : NullSpace(copies_of(functions, space, place), place, true) {
-  if (basis_.size() < functions.size())
+NullSpace::NullSpace(const FunctionSpace& space, const std::vector<Function>& functions, const Place& place,
+                     bool complex_linear)
+    : NullSpace(copies_of(functions, space, place, complex_linear), place, true) {
+  per_function_ = complex_linear ? 2 : 1;
+  if (basis_.size() < per_function_ * functions.size())
     throw FormError("the functions in `nullspace` are not independent: their span has dimension ",
-                    basis_.size(), ", not ", functions.size(),
+                    basis_.size() / per_function_, ", not ", functions.size(),
                     ". Give them their values first, and leave out any that the others make.");
 }
 
@@ -79,7 +84,9 @@ NullSpace NullSpace::restricted(const Positions& dofs) const {
 NullSpace NullSpace::copied_to(const Place& place, bool exact) const {
   std::vector<Values> vectors;
   for (In direction : basis_) vectors.emplace_back(Array<double>(direction.read()), place);
-  return {std::move(vectors), place, exact && exact_};
+  NullSpace copy(std::move(vectors), place, exact && exact_);
+  copy.per_function_ = per_function_;
+  return copy;
 }
 
 NullSpace NullSpace::transposed() const {

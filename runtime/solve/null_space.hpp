@@ -14,7 +14,9 @@ inline constexpr double cancellation = 1e-9;
 /// ones too, and the coarsest level of a multigrid.
 class NullSpace {
  public:
-  NullSpace(const FunctionSpace& space, const std::vector<Function>& functions, const Place& place);
+  /// If `complex_linear`, i times each function is in it too.
+  NullSpace(const FunctionSpace& space, const std::vector<Function>& functions, const Place& place,
+            bool complex_linear = false);
   /// If `exact`, the matrix is checked to map them to zero.
   NullSpace(std::vector<Values> vectors, Place place, bool exact);
   /// The nearest in another space, for a preconditioner. Its matrix need not map them to zero.
@@ -31,6 +33,8 @@ class NullSpace {
   [[nodiscard]] bool exact() const { return exact_; }
   [[nodiscard]] const Place& place() const { return place_; }
   [[nodiscard]] std::span<const Values> basis() const { return basis_; }
+  /// Which of the user's functions a vector of the basis came from.
+  [[nodiscard]] std::size_t function_of(std::size_t vector) const { return vector / per_function_; }
   /// The dofs that have the springs.
   [[nodiscard]] const Positions& anchors() const { return anchors_; }
   /// Says whether the matrix's transpose maps the basis to zero too. If not, no load is balanced.
@@ -62,6 +66,7 @@ class NullSpace {
   std::vector<Values> basis_, given_;
   Positions anchors_;
   Values stiffness_;
+  std::size_t per_function_ = 1;
   bool exact_;
   bool two_sided_ = false;
 };

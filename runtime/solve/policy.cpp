@@ -1,7 +1,9 @@
 #include <weakform/runtime/solve/policy.hpp>
 
+#include <weakform/runtime/solve/border.hpp>
 #include <weakform/runtime/solve/cellwise.hpp>
 #include <weakform/runtime/solve/fields.hpp>
+#include <weakform/runtime/solve/real_part.hpp>
 
 namespace weakform::solver {
 namespace {
@@ -14,7 +16,10 @@ using When = Candidate::When;
 bool is_large(const FunctionSpace& space) {
   const int tdim = space.mesh().tdim();
   const bool lagrange = !space.element().is_mixed() && space.element().fields().front().basis->lagrange;
-  return tdim > 1 && space.dim() > (tdim == 3 ? 10'000 : lagrange ? 30'000 : 100'000);
+  return tdim > 1 &&
+         space.dim() / space.element().fields().front().numbers_in_a_value() > (tdim == 3  ? 10'000
+                                                                                : lagrange ? 30'000
+                                                                                           : 100'000);
 }
 
 /// A Krylov method may take somewhat longer than a factorisation would, since it needs far less memory.
@@ -43,6 +48,10 @@ Candidates on_one_field(const BilinearForm& a, Family family) {
   const Candidate::Kind kind = in_degree ? Candidate::Kind::in_degree : Candidate::Kind::stored;
   const Candidate incomplete{Candidate::Kind::stored, "BiCGStab with an incomplete factorisation",
                              krylov("bcgs", space), false, Variant::incomplete};
+  if (goes_by_real_part(a.compiled, family) && family != Family::unknown)
+    return {{Candidate::Kind::stored,
+             "the default preconditioner of a real matrix, for the real and the imaginary part",
+             krylov(first, space)}};
   switch (family) {
     case Family::mass: return {{kind, "a polynomial in the matrix over its diagonal", krylov(first, space)}};
     case Family::auxiliary: return {{kind, "multigrid in auxiliary spaces", krylov(first, space)}};
@@ -71,14 +80,16 @@ Candidates on_one_field(const BilinearForm& a, Family family) {
   return methods;
 }
 
-Candidates on_mixed_space(const BilinearForm& a, bool matrix_free) {
+Candidates on_mixed_space(const BilinearForm& a, const Constraints& constraints, bool matrix_free) {
   const FunctionSpace& space = a.compiled.spaces[1];
   const auto is_high = [](const Field& field) { return field.basis->lagrange && field.basis->degree > 1; };
-  const bool unstored = matrix_free || std::ranges::any_of(space.element().fields(), is_high);
+  const bool unstored =
+      matrix_free || (std::ranges::any_of(space.element().fields(), is_high) && !has_multiplier(constraints));
   const auto blocks = [&](const char* description, const char* type, Variant variant) {
     return Candidate{Candidate::Kind::blocks, description, krylov(type, space), unstored, variant};
   };
   const Candidate triangular = blocks("GMRES with a preconditioner for each field", "gmres", Variant::fast);
+  if (a.compiled.symmetric && (has_border(space) || has_multiplier(constraints))) return {triangular};
   if (a.compiled.symmetric)
     return {blocks("MINRES with a preconditioner for each field", "minres", Variant::fast), triangular};
   if (matrix_free) return {triangular};
@@ -93,7 +104,8 @@ std::string describe_form(const BilinearForm& a, Family family,
     if (!constraints) return "does not split into fields that can be preconditioned apart";
     std::string roles;
     for (int g = 0; const std::optional<int>& f : *constraints) {
-      if (f) roles += concat(", and field ", g, " constrains the divergence of field ", *f);
+      if (f == g) roles += concat(", and field ", g, " is a multiplier on facets");
+      if (f && f != g) roles += concat(", and field ", g, " constrains the divergence of field ", *f);
       ++g;
     }
     return concat("has ", constraints->size(), " fields", roles);
@@ -123,9 +135,12 @@ Policy assembled_policy(const BilinearForm& a, const Library& library, const Opt
   } else if (is_large(space) && a.compiled.spaces[0] == space) {
     const bool mixed = space.element().is_mixed();
     const Family family = mixed ? Family::unknown : family_of(space, a.derived.get());
-    const auto constraints = mixed && a.derived ? constraints_of(space, *a.derived) : std::nullopt;
+    // The fields of such a problem are most often waves, and tied too closely to be preconditioned apart.
+    const bool splits = mixed && a.derived &&
+                        !(space.element().is_complex() && a.compiled.complex_linear && !a.compiled.symmetric);
+    const auto constraints = splits ? constraints_of(space, *a.derived) : std::nullopt;
     policy = {describe_form(a, family, constraints),
-              constraints ? on_mixed_space(a, false) : on_one_field(a, family), false,
+              constraints ? on_mixed_space(a, *constraints, false) : on_one_field(a, family), false,
               constraints.value_or(Constraints())};
     if (symmetric && !mixed && given.has_prefix("pc_gamg_"))
       policy.candidates = {{Candidate::Kind::library,
@@ -171,9 +186,9 @@ Policy matrix_free_policy(const BilinearForm& a, const OptionSet& given) {
                {Candidate::Kind::in_degree, "GMRES with the same, and degree 1 factorised",
                 krylov("gmres", space), true, Variant::cautious}};
   } else if (const auto constraints = mixed && square ? constraints_of(space, *a.derived) : std::nullopt;
-             constraints && !pointwise) {
+             constraints && !has_multiplier(*constraints) && !pointwise) {
     policy.constraints = *constraints;
-    methods = on_mixed_space(a, true);
+    methods = on_mixed_space(a, *constraints, true);
   } else if (std::string_view(first) == "cg") {
     methods = {diagonal(first)};
   }
@@ -217,7 +232,7 @@ Policy preconditioned_policy(const BilinearForm& a, const BilinearForm& p, const
   }
   const auto kind = derived_kind(p, policy.constraints);
   const char* const how = kind ? "the default preconditioner of that form" : "a factorisation of that form";
-  if (a.compiled.symmetric && p.compiled.symmetric) {
+  if (a.compiled.symmetric && p.compiled.symmetric && !(kind && has_border(space))) {
     const bool mixed = space.element().is_mixed();
     add(kind.value_or(Candidate::Kind::factorised), concat(mixed ? "MINRES" : "CG", " with ", how),
         krylov(mixed ? "minres" : "cg", space));
@@ -246,8 +261,10 @@ Policy choose_policy(const BilinearForm& a, const std::optional<BilinearForm>& p
                   : matrix_free ? matrix_free_policy(a, given)
                                 : assembled_policy(a, library, given);
   policy.finding =
-      concat("The form is ", a.compiled.symmetric ? "" : "not ", "symmetric, on ", space.element().name(),
-             " with ", space.dim(), " unknowns. It ", policy.finding, ".");
+      concat("The form is ", a.compiled.symmetric ? "" : "not ",
+             space.element().is_complex() ? "Hermitian" : "symmetric", ", on ", space.element().name(),
+             " with ", space.dim() / space.element().fields().front().numbers_in_a_value(), " unknowns. It ",
+             policy.finding, ".");
   return policy;
 }
 

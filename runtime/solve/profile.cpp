@@ -8,7 +8,9 @@ namespace {
 /// With less mass than this, a polynomial takes longer than multigrid.
 constexpr double least_mass = 0.01;
 /// A wave with fewer than about 30 cells to its length has this much.
-constexpr double wave_mass = -0.01;
+constexpr double short_wave_mass = 0.01;
+/// However well they are resolved, waves defeat multigrid once their phase turns this far across the domain.
+constexpr double most_phase = 20;
 constexpr Index rows_sampled = 20'000;
 
 }  // namespace
@@ -29,6 +31,9 @@ Profile profile_of(const Matrix& A, bool symmetric) {
     return at != last && *at == j ? entry(i, static_cast<Index>(at - columns.begin()), c) : 0;
   };
 
+  const double dimension = A.test_space().mesh().tdim(),
+               across = std::pow(static_cast<double>(dofmap.halo->total()), 1 / dimension);
+  const double wave_mass = -std::min(short_wave_mass, std::pow(most_phase / across, 2) / (2 * dimension));
   std::array<double, 4> sums{};
   auto& [rows, light, negative, skewness] = sums;
   for (Index i = 0; i < dofmap.count.owned; i += 1 + dofmap.count.owned / rows_sampled)

@@ -132,7 +132,7 @@ void SystemMatrix::check_null_space() {
     if (annihilates(basis[k], Side::right)) continue;
     approximate = true;
     if (!slip_.nodes().any() || !annihilates_between_walls(basis[k]))
-      throw FormError("the matrix does not map function ", k,
+      throw FormError("the matrix does not map function ", null_space_.function_of(k),
                       " of `nullspace` to zero. Leave it out if a Dirichlet condition or a term of the form "
                       "already fixes the solution in that direction.");
   }

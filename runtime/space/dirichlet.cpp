@@ -233,7 +233,7 @@ std::vector<double> DirichletBC::values() const {
 std::vector<Index> fixed_dofs(const FunctionSpace& space, std::span<const DirichletBC> bcs) {
   std::vector<Index> dofs;
   for (const DirichletBC& bc : bcs) {
-    if (bc.space().mesh() != space.mesh())
+    if (bc.space().whole().mesh() != space.whole().mesh())
       throw FormError("a Dirichlet condition is on another mesh than the form. Make it on the form's space.");
     if (bc.space().whole() != space.whole())
       throw FormError("a Dirichlet condition is on the space ", bc.space().whole().element().name(),

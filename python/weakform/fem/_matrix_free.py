@@ -24,8 +24,9 @@ class Operator:
 
     __array_ufunc__ = None
 
-    def __init__(self, cpp: _core.Operator, form: Form) -> None:
-        self._cpp = cpp
+    def __init__(self, form: Form, bcs: list[_core.DirichletBC], how: _core.AssemblyOptions) -> None:
+        self._bcs, self._how = bcs, how
+        self._cpp = _core.Operator(as_form(form, "what is made an operator"), bcs, how)
         self._form = form
 
     @property
@@ -57,9 +58,14 @@ class Operator:
     @recorded
     def diagonal(self) -> Numbers:
         """The diagonal of the matrix. The test and trial spaces must be the same."""
-        if self._cpp.is_complex():
-            raise FormError("the diagonal of a complex operator is not supported. Assemble its matrix.")
-        return self._cpp.diagonal().array()
+        entries = self._cpp.diagonal().array()
+        if not self._cpp.is_complex():
+            return entries
+        # The real matrix has the real part twice on its diagonal, and that of -i A has the imaginary part.
+        turned = _core.Operator(as_form(-1j * self._form, "a form"), [], self._how).diagonal().array()
+        for bc in self._bcs:
+            turned[bc.dofs()] = 0
+        return entries[::2] + 1j * turned[::2]
 
     @recorded
     def to_petsc(self) -> Any:
@@ -92,5 +98,4 @@ def operator(
     a: Form, bcs: Conditions = (), backend: str | None = None, strategy: str | None = None
 ) -> Operator:
     """The bilinear form as an Operator, which acts as `assemble(a, bcs)` would."""
-    form = as_form(a, "what is made an operator")
-    return Operator(_core.Operator(form, conditions(bcs), assembly_options(backend, strategy)), a)
+    return Operator(a, conditions(bcs), assembly_options(backend, strategy))

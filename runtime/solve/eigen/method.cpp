@@ -120,6 +120,16 @@ class EigenMethod : public Method {
   int assemblies_ = 0;
 };
 
+std::unique_ptr<Method> make_assembled(const AssembledMatrix& system, const OptionSet& options) {
+  if (auto ours = keep_on_device(system, options)) return ours;
+  const auto make_real = [&system, options] { return std::make_unique<EigenMethod>(system, options); };
+  auto real = make_real();  // which checks the options
+  if (system.space().element().is_complex() && options.text("ksp_type") == "preonly" &&
+      options.text("pc_type") == "lu")
+    return make_complex_direct(system, complex_lu(system), make_real);
+  return real;
+}
+
 std::unique_ptr<Method> make_beside(const SystemMatrix& system, const OptionSet& options) {
   const OptionSet outer = options.over({{"ksp_type", "gmres"}});
   auto inverse = std::make_unique<EigenMethod>(*system.stand_in(), options.with({{"ksp_type", "preonly"}}));
@@ -143,10 +153,7 @@ const Library& eigen_library() {
           "ksp_gmres_restart and ksp_initial_guess_nonzero, and for F == 0 also snes_rtol, snes_atol, "
           "snes_stol, snes_max_it, snes_linesearch_type and snes_monitor.",
       .direct = eigen::direct_methods,
-      .make = [](const AssembledMatrix& system, const OptionSet& options) -> std::unique_ptr<Method> {
-        if (auto ours = keep_on_device(system, options)) return ours;
-        return std::make_unique<eigen::EigenMethod>(system, options);
-      },
+      .make = eigen::make_assembled,
       .make_over = make_own_krylov,
       .make_beside = eigen::make_beside,
       .make_viewed = nullptr};

@@ -13,18 +13,25 @@ namespace {
 
 using ColumnMatrix = Eigen::SparseMatrix<double, Eigen::ColMajor, Index>;
 
+using Complex = std::complex<double>;
+
+/// Leaving the diagonal spoils the ordering, so only a very small pivot is passed over.
+constexpr double least_pivot = 1e-3;
+
 Vec inverse_row_sizes(const AssembledMatrix& system) {
   const auto sizes = system.row_sizes().array().read();
   return Eigen::Map<const Vec>(sizes.data(), std::ssize(sizes)).cwiseInverse();
 }
 
-template <class Factors>
-void factorise(const std::shared_ptr<Factors>& factors, ColumnMatrix matrix, std::string_view name) {
+template <class Scalar = double, class Factors>
+void factorise(const std::shared_ptr<Factors>& factors,
+               Eigen::SparseMatrix<std::type_identity_t<Scalar>, Eigen::ColMajor, Index> matrix,
+               std::string_view name) {
   constexpr Eigen::Index worth_a_thread = 100'000;
   if (matrix.nonZeros() < worth_a_thread) {
     factors->compute(matrix);
   } else {
-    const auto kept = std::make_shared<ColumnMatrix>();
+    const auto kept = std::make_shared<decltype(matrix)>();
     kept->swap(matrix);
     run_abandonable([factors, kept] { factors->compute(*kept); });
   }
@@ -44,7 +51,8 @@ Inverse factorised(const AssembledMatrix& system, std::string_view name) {
 struct MinimumDegree {
   using PermutationType = Eigen::PermutationMatrix<Eigen::Dynamic, Eigen::Dynamic, Index>;
 
-  void operator()(const ColumnMatrix& matrix, PermutationType& permutation) const {
+  template <class Columns>
+  void operator()(const Columns& matrix, PermutationType& permutation) const {
     PermutationType inverse;
     Eigen::AMDOrdering<Index>()(matrix, inverse);
     permutation = inverse.inverse();
@@ -52,7 +60,7 @@ struct MinimumDegree {
 };
 
 /// Counts the entries of a Cholesky factor by walking up its elimination tree, without storing any.
-void require_room_for_factors(const AssembledMatrix& system, int triangles) {
+void require_room_for_factors(const AssembledMatrix& system, double triangles) {
   if (surely_fits(system)) return;
   const auto matrix = borrow(system.matrix());
   MinimumDegree::PermutationType order;
@@ -77,8 +85,7 @@ Inverse lu(const AssembledMatrix& system) {
   // Pivots are chosen by their size, which means something only once the rows are alike.
   const Vec scale = inverse_row_sizes(system);
   const auto factors = std::make_shared<Eigen::SparseLU<ColumnMatrix, MinimumDegree>>();
-  // Leaving the diagonal spoils the ordering, so only a very small pivot is passed over.
-  factors->setPivotThreshold(1e-3);
+  factors->setPivotThreshold(least_pivot);
   factorise(factors, scale.asDiagonal() * borrow(system.matrix()), "lu");
   return {[factors, scale](const Vec& b) -> Vec { return factors->solve(scale.cwiseProduct(b)); },
           [factors, scale](const Vec& b) -> Vec {
@@ -110,7 +117,46 @@ Inverse none(const AssembledMatrix&) {
   return {[](const Vec& b) { return b; }};
 }
 
+class ComplexLU : public ComplexFactors {
+ public:
+  explicit ComplexLU(const AssembledMatrix& system) : system_(system) {}
+
+  [[nodiscard]] std::string name() const override { return "complex lu (Eigen)"; }
+
+  void factorise(const ComplexRows& A) override {
+    // A complex entry stands for four real ones, and is the size of two.
+    require_room_for_factors(system_, 1);
+    const std::vector<Index> starts(A.starts.begin(), A.starts.end());
+    const Eigen::Map<const Eigen::SparseMatrix<Complex, Eigen::RowMajor, Index>> rows(
+        A.size(), A.size(), std::ssize(A.values), starts.data(), A.columns.data(), A.values.data());
+    scale_ = inverse_row_sizes(system_)(Eigen::seqN(0, A.size(), 2)).cast<Complex>();
+    factors_ = std::make_shared<Factors>();
+    factors_->setPivotThreshold(least_pivot);
+    eigen::factorise<Complex>(factors_, scale_.asDiagonal() * rows, "complex lu");
+  }
+
+  void solve(std::span<Complex> values, bool adjoint) override {
+    Eigen::Map<Eigen::VectorXcd> x(values.data(), std::ssize(values));
+    if (adjoint) {
+      x = scale_.cwiseProduct(Eigen::VectorXcd(factors_->adjoint().solve(Eigen::VectorXcd(x))));
+    } else {
+      x = Eigen::VectorXcd(factors_->solve(Eigen::VectorXcd(scale_.cwiseProduct(x))));
+    }
+  }
+
+ private:
+  using Factors = Eigen::SparseLU<Eigen::SparseMatrix<Complex, Eigen::ColMajor, Index>, MinimumDegree>;
+
+  const AssembledMatrix& system_;
+  Eigen::VectorXcd scale_;
+  std::shared_ptr<Factors> factors_;
+};
+
 }  // namespace
+
+std::unique_ptr<ComplexFactors> complex_lu(const AssembledMatrix& system) {
+  return std::make_unique<ComplexLU>(system);
+}
 
 Eigen::Map<const RowMatrix> borrow(const Matrix& matrix) {
   const ScalarPattern& pattern = matrix.scalar_pattern();

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include <weakform/runtime/solve/method.hpp>
+#include <weakform/runtime/solve/complex_direct.hpp>
 
 namespace weakform::solver::eigen {
 
@@ -23,6 +23,8 @@ struct Inverse {
 
 /// Makes a preconditioner. A matrix that does not allow it is a LinearFailure.
 using MakeInverse = Inverse (*)(const AssembledMatrix& system);
+
+std::unique_ptr<ComplexFactors> complex_lu(const AssembledMatrix& system);
 
 /// By PETSc's name for it.
 MakeInverse preconditioner_named(const std::string& pc_type);

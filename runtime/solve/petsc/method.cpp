@@ -1,4 +1,5 @@
 #include <weakform/runtime/solve/own_krylov.hpp>
+#include <weakform/runtime/solve/petsc/complex_mumps.hpp>
 #include <weakform/runtime/solve/petsc/cuda.hpp>
 #include <weakform/runtime/solve/petsc/krylov.hpp>
 
@@ -169,7 +170,12 @@ class PetscMethod : public Method {
 std::unique_ptr<Method> make_assembled(const AssembledMatrix& system, const OptionSet& options) {
   const bool reaches_device = cuda::built && !system.place().ranks.distributed();
   if (auto ours = reaches_device ? nullptr : keep_on_device(system, options)) return ours;
-  return std::make_unique<PetscMethod>(system, options);
+  const auto make_real = [&system, options] { return std::make_unique<PetscMethod>(system, options); };
+  if (auto factors = system.space().element().is_complex() && !needs_snes(options)
+                         ? complex_mumps(system, options)
+                         : nullptr)
+    return make_complex_direct(system, std::move(factors), make_real);
+  return make_real();
 }
 
 std::unique_ptr<Method> make_beside(const SystemMatrix& system, const OptionSet& options) {

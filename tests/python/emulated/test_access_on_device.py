@@ -2,6 +2,7 @@
 
 import pytest
 from access_problems import *
+from space_problems import CASES
 
 from weakform import *
 
@@ -25,3 +26,11 @@ def test_an_obstacle():
 def test_rollers(matrix_free):
     report = check_stretched_box(UnitSquareMesh(5, 4), 2, backend="cuda", matrix_free=matrix_free)
     assert report.stages["residuals"] == "device" and report.iterations < 45
+
+
+@pytest.mark.parametrize("case", ["mean value", "thermal wave"])
+def test_borders_and_complex_matrices(case):
+    problem, n, method, most = CASES[case]
+    report = problem(n, backend="cuda")[1]
+    assert report.method.startswith(method) and report.iterations <= most
+    assert report.stages["linear solver"] == "device"

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from access_problems import *
 from distributed import agree, shuffled
+from space_problems import CASES, wave
 
 from weakform import *
 
@@ -45,3 +46,20 @@ def test_a_ksp_with_a_preconditioner_form():
     solver = LinearSolver(drift(u, v) == 0, uh, bcs, preconditioner=inner(grad(u), grad(v)) * dx, **HOW)
     solver.ksp.setMonitor(lambda _, k, norm: norms.append(norm))
     assert 5 < solver.solve().iterations <= len(norms) and ranks.max(abs(uh.array - 1)) < 1e-9
+
+
+@pytest.mark.parametrize("case", ["mean value", "mean pressure", "Hermitian", "thermal wave", "two bodies"])
+def test_other_spaces_keep_their_derived_methods(case):
+    problem, n, method, most = CASES[case]
+    report = problem(n, **HOW)[1]
+    assert report.method.startswith(method) and report.iterations <= 1.25 * most
+
+
+@pytest.mark.parametrize("drift", [0.0, 2.0])
+def test_a_complex_factorisation(drift):
+    solver, report = wave(UnitSquareMesh(9, 9), k=5.0, drift=drift, **HOW)
+    V, a = solver.u.function_space, solver.equation.lhs
+    load, found = assemble(inner(2 - 1j, TestFunction(V)) * dx), Function(V)
+    solver.solve_transposed(load, found)
+    assert report.method.startswith("complex")
+    assert ranks.max(abs(assemble(action(adjoint(a), found)).array - load.array)) < 1e-12
