@@ -31,7 +31,7 @@ struct Modes {
   std::vector<Function> functions;
   /// For each, its residual relative to the terms of its equations.
   std::vector<double> residuals;
-  /// Whether all values are real by the problem's nature, and not by chance in a complex one.
+  /// Whether the values are real: those of a Hermitian problem, or all that were found of a real one.
   bool real = true;
   /// What solved the shifted systems, how many there were, and where each stage ran.
   std::string method;

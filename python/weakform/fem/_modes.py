@@ -22,9 +22,9 @@ __all__ = ["Modes", "eigensolve"]
 class Modes:
     """What `eigensolve` found.
 
-    values: the eigenvalues, ascending. They are real if the problem is Hermitian, or if it is real and has no
-        others among them. Complex ones ascend by their real parts, and then by their imaginary ones.
-    functions: the mode of each, of unit norm in m. They are complex if the space or any of the values is.
+    values: the eigenvalues, ascending. They are real if the problem is Hermitian, or if it and the target
+        are real and no pair is among them. Complex ones ascend by real and then by imaginary parts.
+    functions: the mode of each, of unit norm in m. They are complex if the space, the target or a value is.
     residuals: that of each mode, relative to the terms of its equations.
     method: what solved the shifted systems.
     solves: how many of those there were.

@@ -4,9 +4,9 @@
 
 #include <weakform/bridge/weakform.hpp>
 
-using namespace weakform;
-
 TEST_CASE("a string has its modes from written forms, and from compiled ones alone") {
+  // Not for the whole file, since PETSc's headers may follow it in this unit.
+  using namespace weakform;
   const FunctionSpace V(UnitIntervalMesh(60), "Lagrange", 2);
   const Expr u = TrialFunction(V), v = TestFunction(V);
   const Form a = inner(grad(u), grad(v)) * dx, m = u * v * dx;
