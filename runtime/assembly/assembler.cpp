@@ -138,7 +138,11 @@ std::complex<double> Assembler::run(const CompiledForm& form, const TensorShape&
   const Memory where = executor_->memory();
   GhostUpdate ghosts(*executor_);
   for (const CompiledIntegral& integral : form.integrals)
-    for (const Function& coefficient : integral.kernel.coefficients) ghosts.start(coefficient);
+    for (const Function& coefficient : integral.kernel.coefficients) {
+      ghosts.start(coefficient);
+      // Interior cells read a real unknown too, which on most ranks is a ghost.
+      if (!coefficient.space().dofmap().global_blocks.empty()) ghosts.finish();
+    }
   const bool searching =
       shape.sparsity && strategy_ != Strategy::patch &&
       (strategy_ == Strategy::search || shape.sparsity->longest_row > longest_row_in_table);
