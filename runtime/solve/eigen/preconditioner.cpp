@@ -20,7 +20,13 @@ constexpr double least_pivot = 1e-3;
 
 Vec inverse_row_sizes(const AssembledMatrix& system) {
   const auto sizes = system.row_sizes().array().read();
-  return Eigen::Map<const Vec>(sizes.data(), std::ssize(sizes)).cwiseInverse();
+  Vec inverses = Eigen::Map<const Vec>(sizes.data(), std::ssize(sizes)).cwiseInverse();
+  // The row of a real unknown sums all the others as they are eliminated. As a pivot, it would fill the rest.
+  const DofMap& dofmap = system.matrix().test_space().dofmap();
+  for (const Index block : dofmap.global_blocks)
+    inverses.segment(Offset{block} * dofmap.block_size, dofmap.block_size) /=
+        static_cast<double>(sizes.size());
+  return inverses;
 }
 
 template <class Scalar = double, class Factors>
