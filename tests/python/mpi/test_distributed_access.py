@@ -48,7 +48,7 @@ def test_a_ksp_with_a_preconditioner_form():
     assert 5 < solver.solve().iterations <= len(norms) and ranks.max(abs(uh.array - 1)) < 1e-9
 
 
-@pytest.mark.parametrize("case", ["mean value", "mean pressure", "Hermitian", "thermal wave", "two bodies"])
+@pytest.mark.parametrize("case", ["mean value", "mean pressure", "Hermitian", "thermal wave", "two bodies", "boundary multiplier"])
 def test_other_spaces_keep_their_derived_methods(case):
     problem, n, method, most = CASES[case]
     report = problem(n, **HOW)[1]
