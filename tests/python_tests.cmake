@@ -26,6 +26,7 @@ weakform_python_test(python/emulated EMULATED
 weakform_python_test(manual EMULATED COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider tests/manual)
 weakform_python_test(gradients FULL SET WEAKFORM_TEST_FULL=1
   COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider tests/python/test_gradients.py)
+set_property(TEST python/test_gradients_in_spaces.py PROPERTY LABELS full)
 weakform_python_test(torch FULL COMMAND ${PROJECT_SOURCE_DIR}/tests/torch/run ${Python_EXECUTABLE})
 
 # Every group runs in every variant, by default only the groups that the variant lists as QUICK.
