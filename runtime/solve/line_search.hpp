@@ -9,6 +9,10 @@ namespace weakform::solver {
 /// Whole steps are fastest, and often pass through larger residuals on their way, as when a slender body
 /// bends or a plastic zone spreads. So by default they go on under a watchdog. If some of them do not get
 /// below the residual at which they set out, it returns there and backtracks.
+///
+/// At a kink, as where a plastic body unloads, no useful part of a step may reduce the residual. The energy
+/// still falls along it, if there is one. So from then on it goes to where the residual does no work on the
+/// step.
 class LineSearch {
  public:
   enum class Kind : std::uint8_t { watchdog, backtracking, whole };
@@ -31,18 +35,22 @@ class LineSearch {
     Values x, step;
     /// Of the equations of each component, so that their units do not matter. Empty if there is only one.
     std::optional<Values> scales = {};
-    double merit = 0;
+    double merit = 0, work = 0;
   };
 
   void set_out_from(In x, In f, In step);
   [[nodiscard]] double merit_of(In f) const;
+  /// Moves to this part of the base's step, and gives the work there over that at the base.
+  double work_at(double fraction, Out x);
+  /// False, with `x` anywhere, if the step does not lead towards such a point.
+  bool balance_work(Out x);
 
   NonlinearSystem& system_;
   MethodChain& methods_;
   Kind kind_;
   std::optional<Base> base_;
   int steps_away_ = 0, failed_excursions_ = 0;
-  bool whole_ = true;
+  bool whole_ = true, by_work_ = false;
 };
 
 }  // namespace weakform::solver
