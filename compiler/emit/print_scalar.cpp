@@ -100,8 +100,11 @@ std::string ScalarPrinter::print_sum(const Scalar& node) {
 }
 
 std::string ScalarPrinter::print_product(const Scalar& node) {
-  if (node.is_negation())
-    return "-" + print(node[1], node[1].op() == Op::multiply ? Precedence::product : Precedence::unary);
+  if (node.is_negation()) {
+    const std::string operand = print(node[1], node[1].op() == Op::multiply ? Precedence::product : Precedence::unary);
+    // Two signs in a row would be a decrement.
+    return operand.starts_with('-') ? concat("-(", operand, ")") : "-" + operand;
+  }
   const auto weight = [&](const Scalar& s) {
     const bool chain = (s.op() == Op::multiply || s.op() == Op::divide) && !names_.contains(s);
     return s.is_number() ? 0 : chain ? 1 : uniform_(s) ? 2 : 3;

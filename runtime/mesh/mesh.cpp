@@ -303,6 +303,7 @@ void Mesh::move(const PointFunction& map) {
                    [&](Index node) { return state_->input_node_index[node]; });
       check_cells(*this, moved);
       check_not_tangled(*this, moved);
+      check_seams(*this, moved);
     });
   } catch (const MeshError& error) {
     throw MeshError("the mesh was not moved, since afterwards ", error.what());

@@ -5,8 +5,9 @@
 #include <weakform/core/facet_closure.hpp>
 #include <weakform/runtime/comm/ranks.hpp>
 #include <weakform/runtime/mesh/locate.hpp>
-#include <weakform/runtime/mesh/offspring.hpp>
+#include <weakform/runtime/mesh/tangling.hpp>
 #include <weakform/runtime/mesh/topology.hpp>
+#include <weakform/runtime/mesh/with_seams.hpp>
 
 namespace weakform {
 namespace {
@@ -241,12 +242,30 @@ Mesh join_sides(const Mesh& mesh, std::vector<Translation> translations) {
   for (const Translation& step : translations) finder.join({step});
   auto seams = std::make_shared<const Seams>(std::move(finder).finish(Lattice(translations)));
 
-  OwnCells cells{mesh.cell(), mesh.nodes_per_cell()};
-  const auto number_of = [numbers = mesh.input_cell_index()](Index cell) { return numbers[cell]; };
-  for (Index cell = 0; cell < mesh.layers().owned; ++cell) cells.add(mesh, cell, number_of(cell));
-  Mesh joined = mesh_on_nodes_of(mesh, std::move(cells), std::move(seams));
-  inherit_tags(mesh, number_of, joined);
+  Mesh joined = with_seams(mesh, std::move(seams));
+  inherit_tags(mesh, [numbers = mesh.input_cell_index()](Index cell) { return numbers[cell]; }, joined);
   return joined;
+}
+
+void check_seams(const Mesh& mesh, std::span<const double> moved) {
+  if (!mesh.is_periodic()) return;
+  const auto corners_of = [&](const CellFacet& side) {
+    std::vector<Index> nodes;
+    for (const int vertex : reference_cell(mesh.cell()).facets()[side.local])
+      nodes.push_back(mesh.cells().read()[Offset{side.cell} * mesh.nodes_per_cell() + vertex]);
+    return nodes;
+  };
+  const auto distance = [&](Index a, Index b) { return length(point_at(moved, mesh.gdim(), a) - point_at(moved, mesh.gdim(), b)); };
+  for (const Facet& facet : mesh.facets()) {
+    if (facet.exterior()) continue;
+    const std::vector<Index> first = corners_of(facet.first), second = corners_of(facet.second);
+    if (std::ranges::is_permutation(first, second)) continue;
+    const auto twin = match_vertices(mesh, first, mesh, second);
+    for (std::size_t j = 0; j < second.size(); ++j)
+      for (std::size_t k = 0; k < j; ++k)
+        if (const double own = distance(second[j], second[k]); std::abs(distance(first[twin.at(j)], first[twin.at(k)]) - own) > seam_tolerance * own)
+          throw MeshError("the two sides of a periodic seam differ at node ", mesh.input_node_index()[second[j]], ". Move both alike.");
+  }
 }
 
 std::vector<Translation> Mesh::translations() const {

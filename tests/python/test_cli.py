@@ -128,7 +128,7 @@ def test_a_fenics_file_gives_the_same_header():
         (HEAD + "forms = [u]", ":7: `forms` must be a list of forms"),
         (HEAD, ": this file has no forms"),
         ("\0", ": SyntaxError"),
-        (FENICS_HEAD + "a = 1j * u * v * dx", ":7: complex numbers are not supported"),
+        (FENICS_HEAD + "a = 1j * u * v * dx", ":7: form `a` does not conjugate"),
         (FENICS_HEAD + "a = u * u * v * dx", ":7: form `a` is not linear"),
         (FENICS_HEAD + "mass = u * v * dx", ": this file has no form named a, L, M, F or J"),
     ],

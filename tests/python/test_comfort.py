@@ -28,7 +28,8 @@ def declared(body):
 
 
 def test_the_stubs_name_all_that_the_extension_has():
-    stubs = ast.parse(Path(weakform.__file__).resolve().with_name("_core.pyi").read_text()).body
+    files = Path(weakform.__file__).resolve().with_name("_core").glob("*.pyi")
+    stubs = [node for file in files for node in ast.parse(file.read_text()).body]
     scopes = [(node.body, getattr(_core, node.name)) for node in stubs if isinstance(node, ast.ClassDef)]
     for body, actual in [(stubs, _core), *scopes]:
         assert declared(body) == {name for name in vars(actual) if not name.startswith("_")}, actual

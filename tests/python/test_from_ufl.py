@@ -63,7 +63,14 @@ def interior_facets(m, mesh, f, w, A, c, v, u):
     return m.adjoint(m.lhs(F))
 
 
-@pytest.mark.parametrize("write", [algebra, functions, index_notation, derivatives, interior_facets])
+def geometry_and_rules(m, mesh, f, w, A, c, v, u):
+    geometry = m.Jacobian(mesh)[0, 1] + m.JacobianInverse(mesh)[1, 0] * m.JacobianDeterminant(mesh)
+    special = m.bessel_J(1, f) + 2 * m.bessel_Y(0, f) + 3 * m.bessel_I(2, f) + 4 * m.bessel_K(1, f)
+    cells = (geometry + special + m.cell_avg(f * f)) * v * m.dx(scheme="vertex", degree=1)
+    return cells + m.facet_avg(f) * v * m.ds + f * v * m.dP
+
+
+@pytest.mark.parametrize("write", [algebra, functions, index_notation, derivatives, interior_facets, geometry_and_rules])
 def test_both_languages_give_the_same_tensor(write):
     shapes, rng = [(), (2,), (2, 2)], np.random.default_rng(1)
     theirs = [ufl.FunctionSpace(DOMAIN, element("DG", "triangle", 1, shape=s or None)) for s in shapes]
@@ -156,15 +163,8 @@ def coefficient_of(e, domain=DOMAIN):
 @pytest.mark.parametrize(
     ("integral", "words"),
     [
-        (lambda: 1j * v * ufl.dx, "complex numbers"),
-        (lambda: ufl.bessel_J(1, f) * ufl.dx, "UFL's BesselJ is not supported"),
-        (lambda: ufl.Jacobian(DOMAIN)[0, 0] * ufl.dx, "UFL's Jacobian is not supported"),
-        (lambda: f * ufl.dP, "'vertex' are not supported"),
-        (lambda: f * ufl.dx(scheme="vertex"), "quadrature rule 'vertex'"),
-        (
-            lambda: coefficient_of(basix_ufl.quadrature_element("triangle", degree=2)) * ufl.dx,
-            "quadrature elem",
-        ),
+        (lambda: ufl.classes.CellOrigin(DOMAIN)[0] * ufl.dx, "UFL's CellOrigin is not supported"),
+        (lambda: f * ufl.Measure("ridge"), "'ridge' are not supported"),
         (lambda: coefficient_of(element("iso", "triangle", 1)) * ufl.dx, '"iso" is not supported'),
         (lambda: 1 * ufl.dx(ufl.Mesh(element("P", "prism", 1, shape=(3,)))), "prism"),
         (lambda: f * ufl.dx(ufl.Mesh(DOMAIN.ufl_coordinate_element())), "several meshes"),
@@ -175,6 +175,29 @@ def test_what_is_not_built_is_refused_by_name(integral, words):
     form = integral()
     with pytest.raises(wf.FormError, match=words):
         wf.from_ufl(form)
+
+
+def test_real_and_quadrature_elements():
+    at_points = coefficient_of(basix_ufl.quadrature_element("triangle", (2,), degree=3))
+    d = ufl.TestFunction(ufl.FunctionSpace(DOMAIN, basix_ufl.real_element("triangle", (2,))))
+    q = wf.Function(wf.FunctionSpace(MESH, "Quadrature", 3, (2,))).interpolate(np.exp)
+    b = wf.assemble(wf.from_ufl(ufl.inner(at_points, d) * ufl.dx, MESH, {at_points: q}))
+    assert_allclose(b.array, [wf.assemble(component * wf.dx) for component in q])
+
+
+def test_a_complex_number_or_value_makes_the_spaces_complex():
+    area = wf.assemble(1 * wf.dx(MESH))
+    for factor, value in (1j, 2.0), (1, 2j):
+        L = wf.from_ufl(ufl.inner(factor * f, v) * ufl.dx, MESH, {f: value})
+        assert wf.assemble(L).array.sum() == pytest.approx(2j * area)
+
+
+def test_several_meshes_become_submeshes():
+    wall = ufl.Mesh(element("P", "interval", 1, shape=(2,)))
+    g, submesh = coefficient_of(element("P", "interval", 2), wall), MESH.submesh(facets="on_boundary")
+    value = wf.Function(wf.FunctionSpace(submesh, "P", 2)).interpolate(lambda x: x[0] ** 2)
+    L = wf.from_ufl(g * v * ufl.ds(DOMAIN), {DOMAIN: MESH, wall: submesh}, {g: value})
+    assert wf.assemble(L).array.sum() == pytest.approx(wf.assemble(value * wf.dx))
 
 
 def test_each_coefficient_needs_a_value_on_a_real_mesh():

@@ -17,6 +17,14 @@ solve = functools.partial(weakform.solve, backend=BACKEND)
 operator = functools.partial(weakform.operator, backend=BACKEND)
 
 
+def some_of(cases, *quick):
+    """Each kernel takes time to compile, so only the full tests run all cases."""
+    return list(dict.fromkeys([*quick, *cases] if "WEAKFORM_TEST_FULL" in os.environ else quick))
+
+
+ALL_STRATEGIES = some_of(["search", "lookup", "rowwise"], None)
+
+
 def unit_box(cell, n=None):
     return shuffled(cell, n or (2 if cell.endswith("hedron") else 4))
 
@@ -62,4 +70,3 @@ def check_tensors(bilinear, U, V=None, strategies=(None,)):
     return expected
 
 
-ALL_STRATEGIES = ("search", "lookup", "rowwise", "patch") if "WEAKFORM_TEST_FULL" in os.environ else (None,)

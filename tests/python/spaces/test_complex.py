@@ -15,7 +15,7 @@ FUNCTIONS = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", some_of(FUNCTIONS, "sqrt", "ln", "tanh", "asin", "conj"))
 def test_functions_and_their_derivatives(name):
     mesh = UnitIntervalMesh(3)
     V, ours, numpys = FunctionSpace(mesh, "P", 1, dtype=complex), getattr(weakform, name), FUNCTIONS[name]
@@ -40,7 +40,9 @@ def test_arithmetic_of_constants():
     assert isinstance(assemble(abs(z) * dx), float)
 
 
-@pytest.mark.parametrize("cell, family, shape", [("triangle", "DG", (2,)), ("hexahedron", "N1curl", ()), ("tetrahedron", "RT", ())])
+@pytest.mark.parametrize(
+    "cell, family, shape", some_of([("triangle", "DG", (2,)), ("hexahedron", "N1curl", ())], ("quadrilateral", "RT", ()))
+)
 def test_tensors(cell, family, shape):
     mesh = unit_box(cell)
     V = FunctionSpace(mesh, family, 2, shape, dtype=complex)
@@ -74,7 +76,10 @@ def test_values_come_in_and_go_out():
     f = Function(V).interpolate(lambda x: (Z * x[0] ** 2, 1j + x[1]))
     assert f.array.dtype == complex and f.at([0.5, 0.25]) == approx([Z / 4, 0.25 + 1j])
     assert norm(f.sub(1)) ** 2 == approx(4 / 3)
-    others = Function(V).interpolate(exact, BACKEND), project(f, FunctionSpace(unit_box("quadrilateral"), "P", 2, (2,), dtype=complex))
+    others = (
+        Function(V).interpolate(exact, BACKEND),
+        project(f, FunctionSpace(unit_box("quadrilateral"), "P", 2, (2,), dtype=complex)),
+    )
     assert max(errornorm(g, f, "H1") for g in others) < 1e-9
     assert errornorm(lambda x: (Z * x[0] ** 2, x[1]), f) == approx(1)
     bc = DirichletBC(V.sub(1), Constant(mesh, W), "on_boundary")

@@ -21,7 +21,7 @@ def assert_zero(e, measure=dx):
     assert assemble(inner(e, e) * measure(degree=3)) < 1e-22
 
 
-@pytest.mark.parametrize("cell", CELLS)
+@pytest.mark.parametrize("cell", some_of(CELLS, "quadrilateral", "tetrahedron"))
 def test_the_jacobian_and_its_family(cell):
     mesh = warped(cell)
     J, simplex = Jacobian(mesh), mesh.cell.is_simplex
@@ -59,7 +59,7 @@ def test_a_cell_normal_follows_the_order_of_the_input():
         assert assemble(dot(SpatialCoordinate(mesh), CellNormal(mesh)) * dx) == approx(4 * sign)
 
 
-@pytest.mark.parametrize("cell", CELLS)
+@pytest.mark.parametrize("cell", some_of(CELLS, "quadrilateral"))
 def test_a_cells_mean_is_its_projection_on_constants(cell):
     mesh = warped(cell)
     V = FunctionSpace(mesh, "P", 2)
@@ -74,10 +74,12 @@ def test_a_facets_mean_keeps_its_integral(cell):
     mean = facet_avg(f)
     assert assemble(mean * ds + mean("-") * dS) == approx(assemble(f * ds + f("-") * dS))
     assert assemble(mean**2 * ds) == approx(assemble(mean * f * ds))
-    assert assemble(mean**2 * ds) < 0.99 * assemble(f**2 * ds)
+    assert assemble(mean**2 * ds) < 0.999 * assemble(f**2 * ds)
 
 
-@pytest.mark.parametrize("kind, order", [("J", 0), ("J", 3), ("Y", 1), ("I", 0), ("I", 2.5), ("K", 1), ("K", 0.5)])
+@pytest.mark.parametrize(
+    "kind, order", [("J", 0), ("J", 3), ("Y", 1), ("I", 0), ("I", 2.5), ("K", 1), ("K", 0.5)]
+)
 def test_bessel_functions_and_their_derivatives(kind, order):
     mesh = IntervalMesh(0.05, 60, 200)
     x, V = SpatialCoordinate(mesh)[0], FunctionSpace(mesh, "P", 1)

@@ -19,7 +19,7 @@ def torus(cell, n):
 
 
 @pytest.mark.parametrize("n", [1, 2, 3])
-@pytest.mark.parametrize("cell, family, degree", FAMILIES)
+@pytest.mark.parametrize("cell, family, degree", some_of(FAMILIES, *FAMILIES[::3], FAMILIES[-1]))
 def test_every_family_conforms_across_the_seams(cell, family, degree, n):
     mesh = torus(cell, n)
     f, normal = Function(FunctionSpace(mesh, family, degree)), FacetNormal(mesh)("+")

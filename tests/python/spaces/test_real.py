@@ -11,17 +11,17 @@ def with_real(mesh, family, degree, shape=(), real_shape=()):
     return FunctionSpace(mesh, MixedElement(parts))
 
 
-@pytest.mark.parametrize("cell", CELLS)
+@pytest.mark.parametrize("cell", some_of(CELLS, "interval", "quadrilateral"))
 def test_a_real_function_is_one_number(cell):
     mesh = unit_box(cell)
     R = FunctionSpace(mesh, "Real", 0, shape=(2,))
     r = Function(R).interpolate((2.0, 3.0))
     assert R.dim == 2
     assert assemble(r[0] * r[1] * dx + r[0] * ds + inner(grad(r), grad(r)) * dx) == approx(6 + 4 * mesh.tdim)
-    assert r.at(np.full(mesh.gdim, 0.9)) == approx([2, 3])
+    assert r.at([[0.9] * mesh.gdim])[0] == approx([2, 3])
 
 
-@pytest.mark.parametrize("cell", ["triangle", "hexahedron"])
+@pytest.mark.parametrize("cell", some_of(CELLS, "triangle"))
 def test_dense_rows_and_columns(cell):
     W = with_real(unit_box(cell), "P", 2, real_shape=(2,))
 
@@ -49,7 +49,7 @@ def test_newton_finds_an_eigenvalue_as_a_real_unknown():
     assert w.sub(1).at(0.5) == approx(pi**2, rel=1e-9)
 
 
-@pytest.mark.parametrize("cell", CELLS)
+@pytest.mark.parametrize("cell", some_of(CELLS, "interval", "quadrilateral"))
 def test_a_sum_over_points_is_of_the_values_there(cell):
     mesh = unit_box(cell)
     mesh.move(lambda x: x + 0.3 * x * (1 - x) * x[::-1])

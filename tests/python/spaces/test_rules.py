@@ -6,7 +6,7 @@ from anywhere import *
 from pytest import approx
 
 
-@pytest.mark.parametrize("cell", CELLS)
+@pytest.mark.parametrize("cell", some_of(CELLS, "tetrahedron"))
 def test_a_quadrature_function_stands_for_its_expression(cell):
     mesh = unit_box(cell)
     V, x = FunctionSpace(mesh, "P", 2), SpatialCoordinate(mesh)
@@ -47,7 +47,7 @@ def test_a_quadrature_function_has_no_other_values():
             Function(space).interpolate(2 * q)
 
 
-@pytest.mark.parametrize("cell", CELLS)
+@pytest.mark.parametrize("cell", some_of(CELLS, "tetrahedron"))
 def test_the_vertex_rule_lumps(cell):
     V = FunctionSpace(unit_box(cell), "P", 1)
     f, u, v = wavy(V), TrialFunction(V), TestFunction(V)

@@ -5,7 +5,6 @@ import pytest
 from anywhere import *
 from pytest import approx
 
-SOLIDS = CELLS[1:]
 
 
 def halved(cell, n=None):
@@ -22,7 +21,7 @@ def cubic(mesh, family="P"):
     return Function(FunctionSpace(mesh, family, 3)).interpolate(lambda x: 1 + x[0] + x[1] ** 3 - x[1] * x[-1])
 
 
-@pytest.mark.parametrize("cell", SOLIDS)
+@pytest.mark.parametrize("cell", some_of(CELLS[1:], "triangle", "hexahedron"))
 def test_a_submesh_has_the_geometry_and_tags_of_its_parent(cell):
     mesh = halved(cell)
     part, wall = mesh.submesh(cells="a"), mesh.submesh(facets="on_boundary")
@@ -35,7 +34,7 @@ def test_a_submesh_has_the_geometry_and_tags_of_its_parent(cell):
     assert assemble(1 * dx(part)) == approx(0.5 * 2**mesh.tdim)
 
 
-@pytest.mark.parametrize("cell", SOLIDS)
+@pytest.mark.parametrize("cell", some_of(CELLS[1:], "triangle", "hexahedron"))
 def test_functions_of_relatives_meet_at_the_same_points(cell):
     mesh = halved(cell)
     a, b = cubic(mesh.submesh(cells="a")), cubic(mesh.submesh(cells="b"))
@@ -45,12 +44,14 @@ def test_functions_of_relatives_meet_at_the_same_points(cell):
     assert assemble(a * b * joint * between) == approx(assemble(f**3 * between))
     assert assemble(a.dx(1) * joint * dx) == approx(assemble(f.dx(1)("+") * f * between))
     assert assemble(wall * f * n[1] * ds(mesh)) == approx(assemble(f * f * n[1] * ds))
-    assert assemble(wall * b * ds(mesh)) == approx(assemble(f * f * conditional(SpatialCoordinate(mesh)[0] > 0.5, 1, 0) * ds))
+    assert assemble(wall * b * ds(mesh)) == approx(
+        assemble(f * f * conditional(SpatialCoordinate(mesh)[0] > 0.5, 1, 0) * ds)
+    )
     outwards = FacetNormal(a.function_space.mesh)
     assert assemble(b * outwards[0] * between) == approx(assemble(f * between))
 
 
-@pytest.mark.parametrize("cell", ["triangle", "hexahedron"])
+@pytest.mark.parametrize("cell", some_of(CELLS[1:], "triangle"))
 def test_tensors_of_a_space_on_three_meshes(cell):
     mesh = halved(cell)
     meshes = mesh.submesh(cells="a"), mesh.submesh(cells="b"), mesh.submesh(facets="joint")
