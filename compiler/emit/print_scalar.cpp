@@ -101,7 +101,8 @@ std::string ScalarPrinter::print_sum(const Scalar& node) {
 
 std::string ScalarPrinter::print_product(const Scalar& node) {
   if (node.is_negation()) {
-    const std::string operand = print(node[1], node[1].op() == Op::multiply ? Precedence::product : Precedence::unary);
+    const std::string operand =
+        print(node[1], node[1].op() == Op::multiply ? Precedence::product : Precedence::unary);
     // Two signs in a row would be a decrement.
     return operand.starts_with('-') ? concat("-(", operand, ")") : "-" + operand;
   }

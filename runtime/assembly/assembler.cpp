@@ -149,7 +149,8 @@ std::complex<double> Assembler::run(const CompiledForm& form, const TensorShape&
   double* const entries = values ? values->overwrite(where).data() : nullptr;
   std::array<double, 2> totals{};
   const auto run_job = [&](Job& job) {
-    if (job.layer != Layer::interior) ghosts.finish();
+    // What is interior to one mesh need not be to another.
+    if (job.layer != Layer::interior || form.integrals[job.integral].site) ghosts.finish();
     const CompiledIntegral& integral = form.integrals[job.integral];
     kernel::Arguments& arguments = job.placement.gather(form.mesh, integral, job.inputs, where);
     if (values) arguments.tensor = view_of(job.placement.seen(shape), where, searching);

@@ -368,7 +368,13 @@ std::vector<Index> Mesh::tagged_cells(std::span<const Tag> tags) const {
   return state_->cell_tags.united(tags);
 }
 std::vector<Index> Mesh::tagged_facets(std::span<const Tag> tags) const {
-  return state_->facet_tags.united(tags);
+  std::vector<Tag> marked(tags.begin(), tags.end());
+  if (std::erase(marked, Tag("on_boundary")) == 0) return state_->facet_tags.united(tags);
+  const auto sides = facets();
+  const auto exterior = indices_where(static_cast<Index>(sides.size()), [&](Index f) { return sides[f].exterior(); });
+  std::vector<Index> all;
+  std::ranges::set_union(state_->facet_tags.united(marked), exterior, std::back_inserter(all));
+  return all;
 }
 std::uint64_t Mesh::tags_version() const {
   return state_->cell_tags.version() + state_->facet_tags.version() +

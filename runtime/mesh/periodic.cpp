@@ -255,7 +255,9 @@ void check_seams(const Mesh& mesh, std::span<const double> moved) {
       nodes.push_back(mesh.cells().read()[Offset{side.cell} * mesh.nodes_per_cell() + vertex]);
     return nodes;
   };
-  const auto distance = [&](Index a, Index b) { return length(point_at(moved, mesh.gdim(), a) - point_at(moved, mesh.gdim(), b)); };
+  const auto distance = [&](Index a, Index b) {
+    return length(point_at(moved, mesh.gdim(), a) - point_at(moved, mesh.gdim(), b));
+  };
   for (const Facet& facet : mesh.facets()) {
     if (facet.exterior()) continue;
     const std::vector<Index> first = corners_of(facet.first), second = corners_of(facet.second);
@@ -263,8 +265,10 @@ void check_seams(const Mesh& mesh, std::span<const double> moved) {
     const auto twin = match_vertices(mesh, first, mesh, second);
     for (std::size_t j = 0; j < second.size(); ++j)
       for (std::size_t k = 0; k < j; ++k)
-        if (const double own = distance(second[j], second[k]); std::abs(distance(first[twin.at(j)], first[twin.at(k)]) - own) > seam_tolerance * own)
-          throw MeshError("the two sides of a periodic seam differ at node ", mesh.input_node_index()[second[j]], ". Move both alike.");
+        if (const double own = distance(second[j], second[k]);
+            std::abs(distance(first[twin.at(j)], first[twin.at(k)]) - own) > seam_tolerance * own)
+          throw MeshError("the two sides of a periodic seam differ at node ",
+                          mesh.input_node_index()[second[j]], ". Move both alike.");
   }
 }
 

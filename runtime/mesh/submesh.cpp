@@ -67,16 +67,6 @@ void add_facet(const Mesh& parent, const CellFacet& side, const Basis& of_facet,
   }
 }
 
-std::vector<Index> facets_named(const Mesh& mesh, std::vector<Tag> tags) {
-  if (std::erase(tags, Tag("on_boundary")) == 0) return mesh.tagged_facets(tags);
-  const std::vector<Index> tagged = mesh.tagged_facets(tags);
-  const auto facets = mesh.facets();
-  std::vector<Index> named;
-  for (Index f = 0; f < std::ssize(facets); ++f)
-    if (facets[f].exterior() || std::ranges::binary_search(tagged, f)) named.push_back(f);
-  return named;
-}
-
 /// A facet belongs to the lower of its cells' ranks.
 Selection select_facets(const Mesh& parent, std::vector<Index> facets) {
   const auto sides = parent.facets();
@@ -138,7 +128,7 @@ Mesh take_submesh(const Mesh& parent, Entity taken, const std::vector<Tag>& tags
         "a submesh of facets needs a mesh of two or three dimensions that is not itself made of facets. For "
         "terms at points, use dP or ds.");
   Selection selection = of_cells ? select_cells(parent, parent.tagged_cells(tags))
-                                 : select_facets(parent, facets_named(parent, tags));
+                                 : select_facets(parent, parent.tagged_facets(tags));
   const std::int64_t count =
       std::llround(parent.ranks().sum(static_cast<double>(selection.own.numbers.size())));
   if (count == 0)

@@ -29,21 +29,8 @@ void require_dofs_on_facets(const Element& element) {
                     "predicate with pointwise=True.");
 }
 
-std::vector<Index> facets_tagged(const Mesh& mesh, std::span<const Tag> where) {
-  std::vector<Tag> tags(where.begin(), where.end());
-  const bool whole_boundary = std::erase(tags, Tag(on_boundary)) > 0;
-  std::vector<Index> facets = mesh.tagged_facets(tags);
-  const auto sides = mesh.facets();
-  if (whole_boundary) {
-    const auto exterior =
-        indices_where(static_cast<Index>(sides.size()), [&](Index f) { return sides[f].exterior(); });
-    facets.insert(facets.end(), exterior.begin(), exterior.end());
-  }
-  return facets;
-}
-
 std::vector<Index> some_facets_tagged(const Mesh& mesh, std::span<const Tag> where) {
-  std::vector<Index> facets = facets_tagged(mesh, where);
+  std::vector<Index> facets = mesh.tagged_facets(where);
   if (any_of_all_ranks(mesh, facets)) return facets;
 
   if (where.empty()) throw MeshError("the condition fixes nothing, because its list of tags is empty.");
@@ -164,10 +151,10 @@ struct DirichletBC::State {
   const State& current() {
     if (tags.empty() || tags_version == space.mesh().tags_version()) return *this;
     if (wall) {
-      wall->facets = sorted_once(facets_tagged(space.mesh(), tags));
+      wall->facets = sorted_once(space.mesh().tagged_facets(tags));
       tags_version = space.mesh().tags_version();
     } else {
-      take(plan_on_facets(space, facets_tagged(space.mesh(), tags)));
+      take(plan_on_facets(space, space.mesh().tagged_facets(tags)));
     }
     return *this;
   }

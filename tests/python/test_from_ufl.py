@@ -70,7 +70,9 @@ def geometry_and_rules(m, mesh, f, w, A, c, v, u):
     return cells + m.facet_avg(f) * v * m.ds + f * v * m.dP
 
 
-@pytest.mark.parametrize("write", [algebra, functions, index_notation, derivatives, interior_facets, geometry_and_rules])
+@pytest.mark.parametrize(
+    "write", [algebra, functions, index_notation, derivatives, interior_facets, geometry_and_rules]
+)
 def test_both_languages_give_the_same_tensor(write):
     shapes, rng = [(), (2,), (2, 2)], np.random.default_rng(1)
     theirs = [ufl.FunctionSpace(DOMAIN, element("DG", "triangle", 1, shape=s or None)) for s in shapes]

@@ -68,5 +68,3 @@ def check_tensors(bilinear, U, V=None, strategies=(None,)):
         products += [assemble(bilinear(f, TestFunction(V)), strategy=strategy).array]
     np.testing.assert_allclose([pair(g, product) for product in products], expected, rtol=1e-10)
     return expected
-
-

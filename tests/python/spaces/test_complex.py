@@ -41,7 +41,8 @@ def test_arithmetic_of_constants():
 
 
 @pytest.mark.parametrize(
-    "cell, family, shape", some_of([("triangle", "DG", (2,)), ("hexahedron", "N1curl", ())], ("quadrilateral", "RT", ()))
+    "cell, family, shape",
+    some_of([("triangle", "DG", (2,)), ("hexahedron", "N1curl", ())], ("quadrilateral", "RT", ())),
 )
 def test_tensors(cell, family, shape):
     mesh = unit_box(cell)

@@ -6,7 +6,6 @@ from anywhere import *
 from pytest import approx
 
 
-
 def halved(cell, n=None):
     mesh = unit_box(cell, n)
     mesh.mark_cells("a", lambda x: x[0] < 0.501)
@@ -73,7 +72,7 @@ def test_tensors_of_a_space_on_three_meshes(cell):
 
 def test_a_rectangular_block_between_two_meshes():
     mesh = halved("tetrahedron")
-    V, Q = FunctionSpace(mesh, "N1curl", 2), FunctionSpace(mesh.submesh(facets="floor"), "N1curl", 2)
+    V, Q = FunctionSpace(mesh, "N1curl", 2), FunctionSpace(mesh.submesh(facets="floor"), "P", 3, (3,))
     for spaces in (V, Q), (Q, V):
         check_tensors(lambda u, v: inner(u, v) * ds("floor", domain=mesh), *spaces, strategies=ALL_STRATEGIES)
 
@@ -137,9 +136,9 @@ def test_what_submeshes_cannot_do_is_refused():
         a.function_space.mesh.move(lambda x: 2 * x)
     with pytest.raises(FormError, match="different meshes"):
         a * cubic(halved("triangle"))
-    with pytest.raises(FormError, match="two values"):
+    with pytest.raises(MeshError, match="two values"):
         assemble(a.dx(0) * dS(mesh))
-    with pytest.raises(Error):
+    with pytest.raises(MeshError, match="do not meet"):
         assemble(a * b * dx)
 
 

@@ -1,4 +1,4 @@
-"""The tests in this folder run under mpirun, every rank the same ones in the same order."""
+"""Under mpirun, every rank runs the same tests in the same order."""
 
 import os
 import sys
@@ -15,6 +15,6 @@ os.environ.setdefault("MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", "100"
 @pytest.hookimpl(trylast=True)
 def pytest_runtest_logreport(report):
     """The other ranks may be waiting for this one, so the first failure ends the job."""
-    if report.failed:
+    if report.failed and _core.num_ranks() > 1:
         print(f"rank {_core.rank()}: {report.nodeid}\n{report.longreprtext}", file=sys.__stderr__, flush=True)
         _core.abort_job(1)
