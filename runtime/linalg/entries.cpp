@@ -101,7 +101,7 @@ Transpose::Transpose(const Matrix& A) : original_(A) {
                    .row_starts = Array<Index>(next),
                    .columns = Array<Index>(next.back()),
                    .longest_row = longest,
-                   .coupling = {}};
+                   .coupling = A.sparsity().coupling};
   origins_.resize(next.back());
   each_transposed([&, out = pattern.columns.overwrite()](Index row, Index column, Index origin) {
     out[next[row]] = column;

@@ -133,6 +133,9 @@ Preconditioning precondition_blocks(const SystemMatrix& system, const Constraint
       parts.push_back(make_jacobi(gather(complement, at)));
     } else if (constraints[f]) {
       parts = precondition_schur(system, f, *constraints[f], at, supports, recipe);
+    } else if (!system.derived()) {
+      parts.push_back(precondition_cut_out(dynamic_cast<const AssembledMatrix&>(system), part,
+                                           free_motions(system, part, at), recipe));
     } else {
       parts.push_back(precondition_form(
           system.derived()->block(f, own), supports,

@@ -2,8 +2,12 @@
 
 #include <numeric>
 
+#include <weakform/runtime/assembly/sparsity.hpp>
+#include <weakform/runtime/linalg/entries.hpp>
+#include <weakform/runtime/mesh/groups.hpp>
 #include <weakform/runtime/solve/cellwise.hpp>
 #include <weakform/runtime/solve/fields.hpp>
+#include <weakform/runtime/space/cell_dofs.hpp>
 
 namespace weakform::solver {
 namespace {
@@ -75,7 +79,55 @@ class Bordered : public Preconditioner {
   std::vector<double> inverse_;
 };
 
+/// The entries that join a field to itself, which have their supports already.
+class CutOut : public AssembledMatrix {
+ public:
+  CutOut(const AssembledMatrix& system, const FunctionSpace& field, NullSpace null_space)
+      : AssembledMatrix({{field.mesh(), {field.collapse(), field.collapse()}, {}, system.symmetric()}}, {},
+                        system.supports().restricted(positions_in_whole(field)), system.assembly(),
+                        std::move(null_space)),
+        whole_(system.matrix()),
+        field_(field) {}
+
+ private:
+  void fill(std::optional<Matrix>& matrix, bool /*new_pattern*/) override {
+    const DofMap& dofmap = space().dofmap();
+    const Coupling coupling = Coupling::whole(dofmap, dofmap, whole_.sparsity().coupling.crosses_facets());
+    matrix.emplace(space(), space(), sparsity_of(space().mesh(), dofmap, dofmap, coupling));
+    std::vector<Index> in_whole(dofmap.size());
+    const CellDofs own(space()), theirs(field_);
+    for (Index cell = 0, cells = space().mesh().num_cells(); cell < cells; ++cell)
+      for (int k = 0; k < own.size(); ++k) in_whole[own.dof(cell, k)] = theirs.dof(cell, k);
+    const Entries from(whole_), to(*matrix);
+    const auto values = whole_.values().read();
+    matrix->values().zero();
+    const auto block = matrix->values().modify();
+    for_each_index(dofmap.owned_size(), [&](Index row) {
+      to.for_each_in(row, [&](Index column, Offset k) {
+        if (const Offset found = from.find(in_whole[row], in_whole[column]); found >= 0)
+          block[k] = values[found];
+      });
+    });
+  }
+
+  Matrix whole_;
+  FunctionSpace field_;
+};
+
 }  // namespace
+
+bool is_one_field_in_border(const FunctionSpace& space) {
+  std::vector<FunctionSpace> fields = field_spaces(space);
+  return std::erase_if(fields, has_border) > 0 && fields.size() == 1 && !space.spans_meshes() &&
+         family_of(fields[0], nullptr) == Family::algebraic;
+}
+
+Preconditioning precondition_cut_out(const AssembledMatrix& system, const FunctionSpace& field,
+                                     NullSpace null_space, const Recipe& recipe) {
+  CutOut block(system, field, std::move(null_space));
+  block.update();
+  return precondition_stored(block, recipe);
+}
 
 bool has_border(const FunctionSpace& space) {
   return std::ranges::any_of(space.element().fields(), is_global);

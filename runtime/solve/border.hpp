@@ -12,6 +12,12 @@ bool has_border(const FunctionSpace& space);
 /// constants and rigid motions that it maps to zero, and the system's null space. `at` are the field's dofs.
 NullSpace free_motions(const SystemMatrix& system, const FunctionSpace& field, const Positions& at);
 
+/// Whether all but the border is one field, of which the numbers in the matrix tell enough.
+bool is_one_field_in_border(const FunctionSpace& space);
+/// For such a field where there is no form to take its block from.
+Preconditioning precondition_cut_out(const AssembledMatrix& system, const FunctionSpace& field,
+                                     NullSpace null_space, const Recipe& recipe);
+
 /// `inner` stands for the inverse of the rest of the matrix, and must leave the border's unknowns zero.
 Preconditioning with_border(const SystemMatrix& system, Preconditioning inner);
 

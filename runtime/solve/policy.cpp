@@ -83,8 +83,8 @@ Candidates on_one_field(const BilinearForm& a, Family family) {
 Candidates on_mixed_space(const BilinearForm& a, const Constraints& constraints, bool matrix_free) {
   const FunctionSpace& space = a.compiled.spaces[1];
   const auto is_high = [](const Field& field) { return field.basis->lagrange && field.basis->degree > 1; };
-  const bool unstored =
-      matrix_free || (std::ranges::any_of(space.element().fields(), is_high) && !has_multiplier(constraints));
+  const bool unstored = matrix_free || (a.derived && std::ranges::any_of(space.element().fields(), is_high) &&
+                                        !has_multiplier(constraints));
   const auto blocks = [&](const char* description, const char* type, Variant variant) {
     return Candidate{Candidate::Kind::blocks, description, krylov(type, space), unstored, variant};
   };
@@ -138,7 +138,8 @@ Policy assembled_policy(const BilinearForm& a, const Library& library, const Opt
     // The fields of such a problem are most often waves, and tied too closely to be preconditioned apart.
     const bool splits = mixed && a.derived &&
                         !(space.element().is_complex() && a.compiled.complex_linear && !a.compiled.symmetric);
-    const auto constraints = splits ? constraints_of(space, *a.derived) : std::nullopt;
+    auto constraints = splits ? constraints_of(space, *a.derived) : std::nullopt;
+    if (!a.derived && is_one_field_in_border(space)) constraints.emplace(space.element().fields().size());
     policy = {describe_form(a, family, constraints),
               constraints ? on_mixed_space(a, *constraints, false) : on_one_field(a, family), false,
               constraints.value_or(Constraints())};

@@ -20,9 +20,9 @@ def check(a, V, bcs=lambda exact: [], **settings):
     return solver, report
 
 
-def on_one_field(V, form, where=side(0, 0), **settings):
+def on_one_field(V, form, **settings):
     a = form(TrialFunction(V), TestFunction(V))
-    return check(a, V, lambda exact: [DirichletBC(V, exact, where)], **settings)
+    return check(a, V, lambda exact: [DirichletBC(V, exact, side(0, 0))], **settings)
 
 
 def real_element(mesh, shape=()):

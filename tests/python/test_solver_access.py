@@ -147,6 +147,10 @@ def test_a_mass_matrix_preconditions_the_pressure():
         w, P = Function(W), (inner(grad(u), grad(v)) + p * q) * dx
         report = solve(a == 0, w, lid, nullspace=[level], preconditioner=P)
         assert report.method.startswith("minres") and w.sub(1).at([0.75, 0.3]) == approx(0.5)
+        A, b = assemble_system(a, 0, lid)
+        assert solve(A, w, b, nullspace=[level], preconditioner=P).iterations == approx(
+            report.iterations, abs=2
+        )
         return report.iterations
 
     assert iterations(24) <= iterations(6) + 25

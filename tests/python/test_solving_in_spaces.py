@@ -18,6 +18,16 @@ def test_a_large_problem_keeps_its_derived_method(case):
     assert report.method.startswith(method) and report.iterations <= most, solver.explain()
 
 
+@pytest.mark.parametrize("case", ["mean value", "floating body", "thermal wave"])
+def test_so_does_its_matrix_alone(case):
+    problem, n, method, most = CASES[case]
+    solver, _ = problem(n)
+    A, b = assemble_system(solver.equation.lhs, solver.equation.rhs, solver.bcs)
+    found = Function(solver.u.function_space)
+    report = solve(A, found, b)
+    assert report.method.startswith(method) and report.iterations <= most and distance(found, solver.u) < 1e-8
+
+
 def test_a_continuation_parameter_is_a_border_of_newtons_method():
     """Bratu's problem in a slab, whose load at a given mean of u is known."""
     mesh = UnitCubeMesh(60, 13, 13)

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._convert import Numbers, optional_module, paired, wrong
-from .._errors import FormError
 from .._parallel import communicator
 from ..language._form import Form, as_form
 from ..language._hooks import recorded

@@ -5,10 +5,10 @@
 #include <weakform/bridge/equations.hpp>
 #include <weakform/bridge/weakform.hpp>
 
-using namespace weakform;
-using Catch::Approx;
-
+namespace weakform {
 namespace {
+
+using Catch::Approx;
 
 struct Rod {
   FunctionSpace V{UnitIntervalMesh(40), "Lagrange", 1};
@@ -55,3 +55,5 @@ TEST_CASE("a slip condition stands among Dirichlet conditions") {
   CHECK(u.at(std::array{0.9, 0.2})[0] == Approx(0.4));
   CHECK(u.at(std::array{0.9, 0.2})[1] == Approx(-0.3));
 }
+
+}  // namespace weakform

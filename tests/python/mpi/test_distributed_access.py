@@ -48,11 +48,16 @@ def test_a_ksp_with_a_preconditioner_form():
     assert 5 < solver.solve().iterations <= len(norms) and ranks.max(abs(uh.array - 1)) < 1e-9
 
 
-@pytest.mark.parametrize("case", ["mean value", "mean pressure", "Hermitian", "thermal wave", "two bodies", "boundary multiplier"])
+@pytest.mark.parametrize(
+    "case", ["mean value", "mean pressure", "Hermitian", "thermal wave", "two bodies", "boundary multiplier"]
+)
 def test_other_spaces_keep_their_derived_methods(case):
     problem, n, method, most = CASES[case]
-    report = problem(n, **HOW)[1]
+    solver, report = problem(n, **HOW)
     assert report.method.startswith(method) and report.iterations <= 1.25 * most
+    if case == "mean value":
+        A, b = assemble_system(solver.equation.lhs, solver.equation.rhs)
+        assert solve(A, solver.u, b, **HOW).method == report.method
 
 
 @pytest.mark.parametrize("drift", [0.0, 2.0])
