@@ -24,3 +24,7 @@ target_link_libraries(linked PRIVATE kernels)
 
 add_executable(nvrtc nvrtc.cpp)
 target_link_libraries(nvrtc PRIVATE weakform::compiler)
+
+add_executable(spaces spaces.cpp)
+weakform_add_forms(spaces spaces.ufl TARGETS ${TARGETS} STRATEGY patch)
+target_link_libraries(spaces PRIVATE weakform::runtime)

@@ -48,7 +48,7 @@ def other_tests():
     # This machine's compiler may know an older libstdc++ than the one that the program will load.
     tests = {
         "poisson_cpp": f"""
-            cmake -S examples/poisson_cpp -B example -G Ninja -DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined
+            LDFLAGS=-Wl,--allow-shlib-undefined cmake -S examples/poisson_cpp -B example -G Ninja
             cmake --build example
             for strategy in {" ".join(STRATEGIES)}; do
               example/poisson examples/poisson_cpp/ball.msh cuda $strategy
