@@ -2,8 +2,8 @@
 
     div grad u + k^2 u = 0,    u = -exp(i k x) on the cylinder,    u travels outwards
 
-The mesh ends in a perfectly matched layer. There the radius is stretched into the complex plane, so that the wave
-dies away with no reflection.
+The mesh ends in a perfectly matched layer. There the radius is stretched into the complex plane, so that the
+wave dies away with no reflection.
 """
 
 import numpy as np

@@ -17,9 +17,9 @@ from environment import BUNDLE, PYTHON, enter_bundle
 
 STRATEGIES = ("patch", "rowwise", "lookup", "search")
 PROBLEMS = (
-    "poisson-p1 poisson-p2 poisson-p3 poisson-q2 layers-p1 transport-p1 heat-p1 elasticity-p1 elasticity-p2 "
-    "neohooke-p2 stokes-p2p1 eddy-n1"
-).split()
+    "poisson-p1", "poisson-p2", "poisson-p3", "poisson-q2", "layers-p1", "transport-p1", "heat-p1",
+    "elasticity-p1", "elasticity-p2", "neohooke-p2", "stokes-p2p1", "eddy-n1",
+)  # fmt: skip
 
 
 class Stage(NamedTuple):

@@ -9,9 +9,9 @@ import weakform
 
 Z, W = 0.7 - 0.4j, -1.3 + 0.8j
 FUNCTIONS = {
-    "sqrt": np.sqrt, "exp": np.exp, "ln": np.log, "sin": np.sin, "cos": np.cos, "tan": np.tan, "sinh": np.sinh,
-    "cosh": np.cosh, "tanh": np.tanh, "asin": np.arcsin, "acos": np.arccos, "atan": np.arctan, "conj": np.conj,
-    "real": np.real, "imag": np.imag,
+    "sqrt": np.sqrt, "exp": np.exp, "ln": np.log, "sin": np.sin, "cos": np.cos, "tan": np.tan,
+    "sinh": np.sinh, "cosh": np.cosh, "tanh": np.tanh, "asin": np.arcsin, "acos": np.arccos,
+    "atan": np.arctan, "conj": np.conj, "real": np.real, "imag": np.imag,
 }  # fmt: skip
 
 

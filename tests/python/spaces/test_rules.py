@@ -1,6 +1,5 @@
 """Functions at quadrature points, and rules other than the default."""
 
-import numpy as np
 import pytest
 from anywhere import *
 from pytest import approx

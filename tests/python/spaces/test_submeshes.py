@@ -1,6 +1,5 @@
 """Forms and spaces over parts of a mesh, against the same written with tags on the whole."""
 
-import numpy as np
 import pytest
 from anywhere import *
 from pytest import approx
