@@ -38,7 +38,7 @@ TEST_CASE("A pattern is shared while its space lives, and dies with it") {
   {
     const FunctionSpace V(mesh, "Lagrange", 2);
     const CompiledForm a = compile(TrialFunction(V) * TestFunction(V) * dx);
-    pattern = sparsity_of(mesh, V.dofmap(), V.dofmap(), coupling_of(a));
+    pattern = sparsity_of(a);
     CHECK(&assemble_matrix(a).sparsity() == pattern.lock().get());
     CHECK_FALSE(pattern.expired());
   }

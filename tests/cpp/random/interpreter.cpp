@@ -127,7 +127,7 @@ Estimate interpret(const Form& form, std::span<const Function> arguments) {
 
 Estimate interpret(const std::vector<LoweredIntegral>& integrals, std::span<const Function> arguments) {
   Estimate sum;
-  for (const auto& [tags, sources, lowered] : integrals) {
+  for (const auto& [tags, sources, lowered, imaginary, site] : integrals) {
     Scalar integrand;
     for (const auto& [test, trial, factor] : lowered.monomials) integrand += test * trial * factor;
     add_integral(sum, {integrand, arguments}, true, mesh_of(lowered.domain),

@@ -141,7 +141,7 @@ CompiledForm compile_within(const Case& c, const std::vector<LoweredIntegral>& i
                             const Budget& budget) {
   CompiledForm compiled{c.mesh, {}, {}, is_symmetric(integrals)};
   for (const Function& probe : c.probes) compiled.spaces.push_back(probe.space());
-  for (const auto& [tags, sources, integrand] : integrals) {
+  for (const auto& [tags, sources, integrand, imaginary, site] : integrals) {
     BoundKernel kernel{integrand.monomials.empty() ? nullptr : compile_on_demand(integrand, budget), {}, {}};
     for (const SymbolPtr& symbol : integrand.coefficients)
       kernel.coefficients.push_back(function_of(*symbol));
@@ -205,7 +205,7 @@ constexpr std::array schedules{"pre-integrated",          "summed over",        
 std::set<std::string> features_of(const std::vector<LoweredIntegral>& integrals, const Variant& variant) {
   std::set<std::string> features;
   const std::string backend = concat(name_of(variant.backend), ": ");
-  for (const auto& [tags, sources, integrand] : integrals) {
+  for (const auto& [tags, sources, integrand, imaginary, site] : integrals) {
     if (integrand.monomials.empty()) continue;
     const Domain& domain = integrand.domain;
     const std::size_t rank = integrand.elements.size();
