@@ -1,4 +1,4 @@
-// Restarts. All of these are collective, and no rank holds more than its share. See docs/restarts.md.
+// Restarts. All of these are collective, and no rank holds more than its share. See docs/checkpoints.md.
 #pragma once
 
 #include <complex>

@@ -13,7 +13,7 @@ Two comments, which a reader does not see, may stand just before a block:
     <!-- not run: why -->
     <!-- given: Python that runs first, on one line or several -->
 
-Use small meshes, and STOCK's forms where they will do: each new form takes a second to compile.
+Use small meshes, and forms that other pages have where they will do: each new form takes a second to compile.
 """
 
 import os

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(not _core.hdf5_version(), reason="no HDF5")
 
 
 def reseal(path):
-    """The checksum as docs/restarts.md gives it."""
+    """The checksum as docs/checkpoints.md gives it."""
     data = bytearray(path.read_bytes())
     words = np.frombuffer(bytes(data) + bytes(-len(data) % 4), "<u4")[10:]
     mixed = np.arange(10, 10 + len(words), dtype=np.uint64) * 0x9E3779B97F4A7C15

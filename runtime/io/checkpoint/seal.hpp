@@ -1,5 +1,5 @@
 // The first bytes of a checkpoint, which HDF5 leaves alone: what the file is, its size, and a checksum of all
-// its other bytes. So a damaged file is known before the library sees it. docs/restarts.md has the layout.
+// its other bytes. So a damaged file is known before the library sees it. docs/checkpoints.md has the layout.
 #pragma once
 
 #include <weakform/runtime/io/hdf5_writer.hpp>
