@@ -45,8 +45,9 @@ Expr as_expr(const Function& function) {
 }
 
 Expr as_expr(const Constant& constant) {
-  return Expr(constant_symbol(as_domain(constant.mesh()), constant.shape(), {constant.identity(), constant},
-                              {}, constant.is_complex()));
+  const std::optional<Mesh>& mesh = constant.mesh();
+  return Expr(constant_symbol(mesh ? std::optional(as_domain(*mesh)) : std::nullopt, constant.shape(),
+                              {constant.identity(), constant}, {}, constant.is_complex()));
 }
 
 Mesh mesh_of(const Domain& domain) { return attached<Mesh>(domain.mesh, "the mesh", use_a_real_mesh); }

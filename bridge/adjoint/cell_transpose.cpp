@@ -86,7 +86,7 @@ class CellTranspose::State {
       throw FormError(
           "a gradient cannot pass through a condition on several meshes. Give one for each part.");
     for (const Tracked& other : inputs_of(e)) {
-      if (other.mesh() != space.mesh() && !std::holds_alternative<Constant>(other.subject()))
+      if (!std::holds_alternative<Constant>(other.subject()) && other.mesh() != space.mesh())
         throw FormError("a gradient cannot pass through an interpolation from one mesh to another.");
       reserve(other);
     }

@@ -1,7 +1,6 @@
 #include <weakform/bridge/adjoint/tracked.hpp>
 
 #include <weakform/compiler/language/traverse.hpp>
-#include <weakform/runtime/space/ghosts.hpp>
 
 namespace weakform {
 namespace {
@@ -46,10 +45,15 @@ const void* Tracked::identity() const {
       subject_);
 }
 
+bool Tracked::has_mesh() const {
+  const auto* constant = std::get_if<Constant>(&subject_);
+  return !constant || constant->mesh();
+}
+
 const Mesh& Tracked::mesh() const {
   if (const auto* function = std::get_if<Function>(&subject_)) return function->space().mesh();
   if (const auto* vector = std::get_if<Vector>(&subject_)) return vector->space().mesh();
-  if (const auto* constant = std::get_if<Constant>(&subject_)) return constant->mesh();
+  if (const auto* constant = std::get_if<Constant>(&subject_)) return constant->mesh().value();
   return std::get<Mesh>(subject_);
 }
 
@@ -111,17 +115,5 @@ std::vector<Tracked> inputs_of(const Form& form) {
 }
 
 std::vector<Tracked> inputs_of(const Expr& e) { return inputs_among(e.scalars(), {}); }
-
-void displace(Mesh mesh, const Function& displacement) {
-  update_ghosts(displacement);
-  mesh.move([&](const Points& x, std::span<double> moved) {
-    const auto nodes = mesh.cells().read(), blocks = displacement.space().dofmap().blocks.read();
-    const auto steps = displacement.values().read();
-    for (std::size_t i = 0; i < nodes.size(); ++i) {
-      for (int axis = 0; axis < x.gdim; ++axis)
-        moved[axis * x.size() + nodes[i]] = x[axis][nodes[i]] + steps[Offset{blocks[i]} * x.gdim + axis];
-    }
-  });
-}
 
 }  // namespace weakform

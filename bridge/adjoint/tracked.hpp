@@ -21,6 +21,8 @@ class Tracked {
 
   [[nodiscard]] const Subject& subject() const { return subject_; }
   [[nodiscard]] const void* identity() const;
+  /// Only a constant may have none.
+  [[nodiscard]] bool has_mesh() const;
   [[nodiscard]] const Mesh& mesh() const;
   /// That of its derivatives: for a mesh, the space of its geometry. A constant has none.
   [[nodiscard]] FunctionSpace space() const;
@@ -46,8 +48,5 @@ class Tracked {
 /// The functions, constants and meshes that it reads, each once.
 std::vector<Tracked> inputs_of(const Form& form);
 std::vector<Tracked> inputs_of(const Expr& e);
-
-/// Moves each node by the value that a function in the space of the mesh's geometry has there.
-void displace(Mesh mesh, const Function& displacement);
 
 }  // namespace weakform

@@ -8,7 +8,8 @@ namespace {
 const Domain& domain_of(std::string_view operation, const Expr& f) {
   if (const SymbolPtr& located = f.context().located) return located->domain.value();
   throw FormError(
-      operation, " cannot tell the dimension of space from plain numbers. Make them a Constant on the mesh.");
+      operation, " cannot tell the dimension of space from plain numbers, or from constants without a mesh. ",
+      "Write Constant(mesh, value).");
 }
 
 /// Appends axes of this shape to `f`, holding its image under each differentiator.

@@ -25,6 +25,7 @@ bool has_only_samples(const Terminal& terminal) {
 
 int degree_of(const Terminal& terminal) {
   const Symbol& symbol = *terminal.symbol;
+  if (symbol.kind == Kind::constant) return 0;
   const Domain& domain = symbol.domain.value();
   if (terminal.pin || (follows_jacobian(symbol.kind) && domain.affine())) return 0;
   if (symbol.kind == Kind::jacobian_determinant) return degree_of_determinant(domain);

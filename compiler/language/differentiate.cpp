@@ -142,12 +142,17 @@ Rewriter spatial_derivative(int axis) {
     if (!leaf.terminal()) return std::nullopt;
     Terminal terminal = *leaf.terminal();
     const Symbol& symbol = *terminal.symbol;
-    const Domain& domain = domain_of(terminal);
     if (terminal.pin) return 0.0;
+    // `replace` may yet put a function in the place of a constant, on a mesh where the order matters.
+    if (symbol.kind == Kind::constant && !symbol.domain) {
+      terminal.sequence.push_back(axis);
+      ++terminal.derivative[axis];
+      return terminal;
+    }
+    const Domain& domain = domain_of(terminal);
     // On a manifold, the gradient of x is the projection onto the tangent space.
     if (symbol.kind == Kind::coordinate && domain.gdim() == domain.tdim())
       return terminal.component == axis ? 1.0 : 0.0;
-    // `replace` may yet put a function in the place of a constant.
     const bool varies = symbol.element || symbol.kind == Kind::constant ||
                         (follows_jacobian(symbol.kind) && !domain.affine());
     if (!varies) return 0.0;

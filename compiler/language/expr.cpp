@@ -35,7 +35,11 @@ Expr::Expr(Shape shape, std::vector<Scalar> scalars, Context context, std::vecto
     : Expr(State{std::move(shape), std::move(scalars), std::move(context), std::move(free)}) {}
 
 Expr::Expr(const SymbolPtr& symbol) {
-  State state{symbol->shape, {}, {symbol, {}, !symbol->field_domains.empty()}, {}, symbol->element};
+  State state{symbol->shape,
+              {},
+              {symbol->domain ? symbol : nullptr, {}, !symbol->field_domains.empty()},
+              {},
+              symbol->element};
   for (int c = 0; c < size_of(symbol->shape); ++c) {
     const Scalar imaginary =
         symbol->is_complex() ? Scalar(Terminal{.symbol = symbol, .component = c, .imaginary = true}) : 0.0;

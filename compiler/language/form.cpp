@@ -158,8 +158,8 @@ Form integrate(const Expr& integrand, const Measure& measure, SourceLine source)
   if (measure.domain) context.merge(SpatialCoordinate(*measure.domain).context());
   if (!context.located) {
     throw FormError(
-        "this integrand does not say which mesh to integrate over. Write dx(domain=mesh), or use a "
-        "Constant.");
+        "this integrand does not say which mesh to integrate over. Write dx(domain=mesh), or use "
+        "Constant(mesh, value).");
   }
   const Scalar& value = integrand.scalars()[0];
   return {{{value, on_its_meshes(measure, value, context), std::move(source)}}, std::move(context)};

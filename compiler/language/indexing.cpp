@@ -111,6 +111,15 @@ std::vector<int> positions_in(const Slice& slice, int extent) {
   return positions;
 }
 
+/// Some libraries give every point three coordinates.
+std::string_view why_out_of_range(int index, int extent, const Context& context) {
+  if (index < 0 || index > 2 || !context.located || context.located->domain.value().gdim() != extent)
+    return "Indices start at 0.";
+  return extent == 1
+             ? "This mesh lies on a line, so its points and vectors have only the component 0."
+             : "This mesh lies in a plane, so its points and vectors have only the components 0 and 1.";
+}
+
 }  // namespace
 
 FreeIndex::FreeIndex() {
@@ -133,8 +142,8 @@ Expr Expr::at(const std::vector<Subscript>& subscripts) const {
       chosen[axis] = positions_in(*slice, extent);
       kept.push_back(static_cast<int>(chosen[axis].size()));
     } else if (const int i = std::get<int>(all[axis]); i < -extent || i >= extent) {
-      throw FormError("index ", i, " is out of range for an expression of shape ", describe(shape()),
-                      ". Indices start at 0.");
+      throw FormError("index ", i, " is out of range for an expression of shape ", describe(shape()), ". ",
+                      why_out_of_range(i, extent, context()));
     } else {
       chosen[axis] = {i < 0 ? i + extent : i};
     }

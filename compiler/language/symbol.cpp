@@ -139,8 +139,8 @@ SymbolPtr coefficient_symbol(const Space& space, Attachment function, std::strin
                        "");
 }
 
-SymbolPtr constant_symbol(const Domain& domain, const Shape& shape, Attachment constant, std::string name,
-                          bool complex) {
+SymbolPtr constant_symbol(const std::optional<Domain>& domain, const Shape& shape, Attachment constant,
+                          std::string name, bool complex) {
   return unique_symbol(
       {Kind::constant, shape, domain, std::nullopt, std::move(constant), std::move(name), {}, {}, complex},
       "");

@@ -123,6 +123,7 @@ enum class Kind : std::uint8_t {
 struct Symbol {
   Kind kind;
   Shape shape;
+  /// A constant may have none.
   std::optional<Domain> domain;
   /// Of arguments, coefficients and coordinates.
   std::optional<Element> element;
@@ -152,7 +153,7 @@ using SymbolPtr = std::shared_ptr<const Symbol>;
 /// Number 0 is the test function, and 1 the trial function.
 SymbolPtr argument_symbol(const Space& space, int number);
 SymbolPtr coefficient_symbol(const Space& space, Attachment function, std::string name = {});
-SymbolPtr constant_symbol(const Domain& domain, const Shape& shape, Attachment constant,
+SymbolPtr constant_symbol(const std::optional<Domain>& domain, const Shape& shape, Attachment constant,
                           std::string name = {}, bool complex = false);
 /// Only the weights of points need an `element`.
 SymbolPtr geometry_symbol(Kind kind, const Domain& domain, const std::optional<Element>& element = {});

@@ -25,6 +25,7 @@ void bind_tracked(py::module_& m) {
       .def(py::init(&track<Vector>))
       .def("identity", [](const Tracked& t) { return reinterpret_cast<std::uintptr_t>(t.identity()); })
       .def("is_mesh", [](const Tracked& t) { return std::holds_alternative<Mesh>(t.subject()); })
+      .def("has_mesh", &Tracked::has_mesh)
       .def("tags_version", [](const Tracked& t) { return t.mesh().tags_version(); })
       .def("bytes", &Tracked::bytes)
       .def("save", &Tracked::save)
@@ -33,13 +34,12 @@ void bind_tracked(py::module_& m) {
       .def("differs", &Tracked::differs)
       .def("is_lent", &Tracked::is_lent)
       .def("refuse_together", [](const Tracked& t, const std::optional<std::string>& message) {
-        t.mesh().ranks().together([&] {
+        (t.has_mesh() ? t.mesh().ranks() : Ranks()).together([&] {
           if (message) throw FormError(*message);
         });
       });
   m.def("inputs_of", py::overload_cast<const Form&>(&inputs_of));
   m.def("inputs_of", py::overload_cast<const Expr&>(&inputs_of));
-  m.def("displace", &displace);
 
   py::class_<Sensitivity>(m, "Sensitivity")
       .def(py::init<const std::vector<double>&>())

@@ -10,6 +10,7 @@
 #include <weakform/runtime/partition/partition.hpp>
 #include <weakform/runtime/space/cell_dofs.hpp>
 #include <weakform/runtime/space/dirichlet.hpp>
+#include <weakform/runtime/space/displace.hpp>
 
 #include "bindings.hpp"
 
@@ -126,6 +127,7 @@ void bind_mesh(py::module_& m) {
              return copy_of(vertices_of_tagged_facets(mesh, tags));
            })
       .def("periodic", &Mesh::periodic)
+      .def("is_periodic", &Mesh::is_periodic)
       .def("submesh",
            [](const Mesh& mesh, bool of_facets, const std::vector<Tag>& tags) {
              return mesh.submesh(of_facets ? Entity::exterior_facet : Entity::cell, tags);
@@ -202,8 +204,10 @@ void bind_functions(py::module_& m) {
         return adopt(f.at(span_of(x), outside));
       });
 
+  m.def("displace", &displace);
+
   py::class_<Constant>(m, "Constant")
-      .def(py::init<const Mesh&, const std::vector<double>&, const Shape&, bool>())
+      .def(py::init<const std::optional<Mesh>&, const std::vector<double>&, const Shape&, bool>())
       .def("values", [](const Constant& constant) { return borrow(constant.values(), constant); });
 
   m.def("of_number", [](double value) { return Interpolant(value); });

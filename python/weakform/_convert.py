@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import math
 import operator
+import re
 import reprlib
 from collections.abc import Callable, Iterable, Sequence
 from types import ModuleType
@@ -148,6 +149,17 @@ def _rows(value: Any, n: int, convert: Callable[[Any], Numbers], what: str, erro
     return array.reshape(-1, n) if array.ndim > 0 else np.full((1, n), array)
 
 
+def _call(function: PointFunction, x: Reals) -> Any:
+    """Some libraries give every point three coordinates, so a missing one is explained."""
+    try:
+        return function(x)
+    except IndexError as error:
+        if re.fullmatch(rf"index [12] is out of bounds for axis 0 with size {len(x)}", str(error)):
+            place, rows = ("on a line", "row x[0]") if len(x) == 1 else ("in a plane", "rows x[0] and x[1]")
+            error.add_note(f"This mesh lies {place}, so a callable's x has only the {rows}.")
+        raise
+
+
 def sampler(
     function: PointFunction, shape: Shape, what: str, error: type[Error], is_complex: bool = False
 ) -> Callable[[Reals], Reals]:
@@ -158,7 +170,7 @@ def sampler(
         return as_numbers(value, is_complex, f"the values of {what}", error)
 
     def sample(x: Reals) -> Numbers:
-        n, value = x.shape[1], function(x)
+        n, value = x.shape[1], _call(function, x)
         if isinstance(value, int | float | complex | np.number) or getattr(value, "shape", None) == shape:
             return np.broadcast_to(convert(value).reshape(-1, 1), (size, n))
         if not shape and isinstance(value, list) and len(value) == n:
@@ -182,7 +194,8 @@ def predicate(where: PointFunction) -> Callable[[Reals], NDArray[np.bool_]]:
     """`where`, made to give one truth value for each point."""
 
     def choose(x: Reals) -> NDArray[np.bool_]:
-        chosen = _array(where(x), "the result of a predicate", "b", "True or False for each point", MeshError)
+        given = _call(where, x)
+        chosen = _array(given, "the result of a predicate", "b", "True or False for each point", MeshError)
         if chosen.shape not in ((), (x.shape[1],)):
             raise MeshError(
                 f"a predicate gave an array of shape {chosen.shape} for {x.shape[1]} points. "

@@ -11,6 +11,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
+from . import _core
 from ._convert import reals
 from ._errors import Error, FormError, SourceLine, blaming
 from .language import (
@@ -29,6 +30,7 @@ from .language import (
     lhs,
     replace,
 )
+from .language._constant import VALUE_IN_FORM_FILE
 from .language._from_ufl import Translator, from_ufl, has_complex_numbers
 from .language._terminals import Member
 
@@ -73,8 +75,18 @@ def load_form_file(path: Path) -> FormFile:
             forms[name] = _at_points(
                 Translator(None, {}, dtype).expression(e) if _is_ufl(e, "Expr") else as_ufl(e), points
             )
+    for name, form in forms.items():
+        with blaming(line_of(name)):
+            _refuse_values(form)
     _name_symbols(named, dtype)
     return FormFile(path, forms)
+
+
+def _refuse_values(form: Form) -> None:
+    """`Constant(1.0)` could mean a fixed number, or an input with a default."""
+    has_values = any(_core.constant_of(constant._expr) for constant in form.constants())
+    if has_values and _core.is_abstract(form._cpp.domain()):
+        raise FormError(VALUE_IN_FORM_FILE)
 
 
 def _run(path: Path) -> tuple[ast.Module, dict[str, Any]]:

@@ -7,18 +7,23 @@
 namespace weakform {
 
 struct Constant::State {
-  Mesh mesh;
+  std::optional<Mesh> mesh;
   Shape shape;
   std::vector<double> values;
   bool complex;
 };
 
+Constant::Constant(double value) : Constant(std::nullopt, {value}, Shape{}) {}
 Constant::Constant(const Mesh& mesh, double value) : Constant(mesh, {value}, Shape{}) {}
+
+Constant::Constant(const std::vector<double>& values)
+    : Constant(std::nullopt, values, {static_cast<int>(values.size())}) {}
 
 Constant::Constant(const Mesh& mesh, const std::vector<double>& values)
     : Constant(mesh, values, {static_cast<int>(values.size())}) {}
 
-Constant::Constant(const Mesh& mesh, const std::vector<double>& values, const Shape& shape, bool complex)
+Constant::Constant(const std::optional<Mesh>& mesh, const std::vector<double>& values, const Shape& shape,
+                   bool complex)
     : state_(std::make_shared<State>(State{mesh, shape, values, complex})) {
   if (std::ranges::any_of(shape, [](int extent) { return extent < 1; }))
     throw FormError("a Constant cannot have the shape ", describe(shape),
@@ -26,7 +31,7 @@ Constant::Constant(const Mesh& mesh, const std::vector<double>& values, const Sh
   set(values);
 }
 
-const Mesh& Constant::mesh() const { return state_->mesh; }
+const std::optional<Mesh>& Constant::mesh() const { return state_->mesh; }
 const Shape& Constant::shape() const { return state_->shape; }
 std::span<double> Constant::values() const { return state_->values; }
 

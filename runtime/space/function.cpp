@@ -1,5 +1,7 @@
 #include <weakform/runtime/space/function.hpp>
 
+#include <algorithm>
+
 #include <weakform/core/activity.hpp>
 #include <weakform/runtime/space/probing.hpp>
 
@@ -80,6 +82,14 @@ std::vector<double> Function::at(std::span<const double> points, Outside outside
   std::vector<double> values;
   for (std::size_t k = 0; k < real.size(); ++k) values.insert(values.end(), {real[k], imaginary[k]});
   return values;
+}
+
+std::vector<double> Function::at(const Point& point, Outside outside) const {
+  const std::span<const double> all(point);
+  const int gdim = space_.mesh().gdim();
+  // Three numbers that are no Point of this mesh are a list like any other.
+  const bool padded = std::ranges::all_of(all.subspan(gdim), [](double x) { return x == 0; });
+  return at(padded ? all.first(gdim) : all, outside);
 }
 
 }  // namespace weakform

@@ -51,6 +51,8 @@ class Function {
   /// list of points, wherever they lie. Each complex number is a real part and then an imaginary one.
   [[nodiscard]] std::vector<double> at(std::span<const double> points,
                                        Outside outside = Outside::raise) const;
+  /// The value at one point, on a mesh of any dimension.
+  [[nodiscard]] std::vector<double> at(const Point& point, Outside outside = Outside::raise) const;
 
   /// The same for a function, its copies and its parts.
   [[nodiscard]] const void* identity() const;

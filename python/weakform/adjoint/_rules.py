@@ -9,15 +9,17 @@ import numpy as np
 
 from .. import _core
 from ..fem._assembly import Vector, assemble
+from ..fem._displacement import at_nodes
 from ..fem._dlpack import DeviceArray, SharesValues
 from ..fem._function import DirichletBC, Function
 from ..fem._norms import errornorm, norm, project
 from ..fem._solving import LinearSolver, NonlinearSolver
-from ..language._constant import Constant
+from ..language._constant import Constant, mesh_and_value
 from ..language._expr import Expr
 from ..language._form import Form
 from ..language._hooks import recording
 from ..language._measure import dx
+from ..language._mesh import Mesh
 from ..language._operators import inner, sqrt
 from ..language._terminals import TestFunction, TrialFunction
 from ._graph import Step
@@ -25,7 +27,7 @@ from ._inputs import Source, inputs_of, read_obstacles
 from ._number import TapedNumber
 from ._record import Record
 from ._solves import Problem, Samples, Solve
-from ._steps import Assembly, Copy, Interpolation, Transfer
+from ._steps import Assembly, Copy, Interpolation, Move, Transfer
 
 COMPLEX_CONSTANT = "the tape cannot follow a complex Constant. Write a + 1j * b, with two real ones."
 
@@ -117,7 +119,7 @@ def _glimpsed(function: Callable[..., Any], arguments: list[Any]) -> list[_core.
         holder = holder._holder if isinstance(holder, DeviceArray) else holder
         return [] if holder is None else [_core.Tracked(holder._cpp)]
     if function.__name__ == "__init__":
-        return inputs_of(arguments[0][2:], arguments[1])
+        return inputs_of([x for x in arguments[0][1:] if not isinstance(x, Mesh)], arguments[1])
     return inputs_of(arguments)
 
 
@@ -149,7 +151,7 @@ def _get_constant(call: Call) -> Any:
 
 @_rule(_SET_VALUE, Constant.__init__)
 def _set_constant(call: Call) -> None:
-    constant, value = call.args[0], call.named["value"]
+    constant, (_, value) = call.args[0], mesh_and_value(call.named.get("mesh"), call.named["value"])
     step = Step()
     if isinstance(value, TapedNumber) and value._record() is call.record:
         step = Transfer(value._value, spread=True)
@@ -177,6 +179,19 @@ def _interpolate(call: Call) -> Function:
     call.watch()
     call.record.write(_core.Tracked(target._cpp), step)
     return target
+
+
+@_rule(Mesh.move)
+def _move(call: Call) -> Any:
+    mesh, displacement = call.named.values()
+    # A gradient by a periodic mesh is periodic, which a displacement need not be.
+    if not isinstance(displacement, Expr) or mesh._cpp.is_periodic():
+        return _unfollowed(call)
+    steps = at_nodes(displacement, mesh)
+    step = Move(call.record.read(inputs_of(steps)))
+    _core.displace(mesh._cpp, steps._cpp)
+    call.record.write(_core.Tracked(mesh._cpp), step)
+    return None
 
 
 @_rule(assemble)

@@ -42,7 +42,7 @@ def _moving(value: object, mesh: Mesh) -> Iterator[_core.Tracked]:
     if isinstance(value, list | tuple | Mapping):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _moving(item, mesh)
-    elif isinstance(value, Function | Constant) and value.ufl_domain() == mesh:
+    elif isinstance(value, Function | Constant) and value.ufl_domain() in (mesh, None):
         yield _core.Tracked(value._cpp)
     elif isinstance(value, Expr) or callable(value):
         yield from inputs_of(value, mesh)

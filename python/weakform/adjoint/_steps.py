@@ -48,6 +48,16 @@ class Transfer(Step):
         yield self.reads[0], _core.Sensitivity([by_result.numbers().sum()]) if self._spread else by_result
 
 
+class Move(Step):
+    """Adds a function in the space of a mesh's geometry to its coordinates, and reads only those two."""
+
+    def needed_to_pull(self) -> list[State]:
+        return []
+
+    def pull(self, by_result: _core.Sensitivity, wanted: Container[Value], past: Past) -> Contributions:
+        return ((state, by_result.copy()) for state in self.reads if state in wanted)
+
+
 class Interpolation(Step):
     def __init__(self, record: Record, value: Any, target: Function, backend: str | None, cells: Any) -> None:
         source = Source.of(value, target.function_space.mesh)

@@ -1,8 +1,9 @@
 """The reverse sweep: which steps lie between the controls and a result, whether a gradient can pass through
 them, and that gradient."""
 
+import itertools
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from .. import _core
 from .._errors import SourceLine, user_line
@@ -28,6 +29,12 @@ class Paths:
             for value in step.reads:
                 if value in self.varying:
                     self.varying[step.result] = self.varying.get(step.result, 0) | self.varying[value]
+        # For each control, the meshes that move with it.
+        self.moved = [{c.tracked.identity()} if c.tracked.is_mesh() else set() for c in controls]
+        for state in _meshes_among(self.varying):
+            for k, meshes in enumerate(self.moved):
+                if self.varying[state] >> k & 1:
+                    meshes.add(state.key)
 
         # The values that the results depend on; and the steps that led to them, if only as a first guess.
         self.causes = dict.fromkeys(results)
@@ -71,9 +78,10 @@ class Paths:
     def _ambiguities(self, step: Step) -> Iterator[str]:
         result = step.result
         for k, (control, slot) in enumerate(zip(self.controls, self.slots, strict=True)):
-            if control.tracked.is_mesh() and any(_is_other_mesh(value, control) for value in step.reads):
+            if self.moved[k] and len(self.moved[k] | {state.key for state in _meshes_among(step.reads)}) > 1:
+                origin = "it" if control.tracked.is_mesh() else "the one that it moves"
                 yield _no_gradient(
-                    step.source, control, "this uses another mesh, whose nodes may have come from it."
+                    step.source, control, f"this uses another mesh, whose nodes may have come from {origin}."
                 )
             first = slot.first_read
             if (
@@ -122,8 +130,15 @@ def _no_gradient(source: SourceLine, control: Control, reason: str) -> str:
     return source.report(f"there is no gradient by {control}, since {reason}")
 
 
-def _is_other_mesh(value: Value, mesh: Control) -> bool:
-    return isinstance(value, State) and value.tracked.is_mesh() and value.key != mesh.tracked.identity()
+def _meshes_among(values: Iterable[Value]) -> list[State]:
+    return [value for value in values if isinstance(value, State) and value.tracked.is_mesh()]
+
+
+def _speaker(paths: Paths) -> _core.Tracked:
+    """What the ranks that must refuse together have in common. A constant may be on no mesh."""
+    controls = [control.tracked for control in paths.controls]
+    meshes = (state.tracked for step in paths.steps for state in _meshes_among(step.reads))
+    return next(filter(_core.Tracked.has_mesh, itertools.chain(controls, meshes)), controls[0])
 
 
 def sweep(
@@ -133,7 +148,7 @@ def sweep(
     if not controls:
         return [], 0
     paths = Paths(record, list(seeds), controls)
-    controls[0].tracked.refuse_together(next(paths.faults(), None))
+    _speaker(paths).refuse_together(next(paths.faults(), None))
     for control, slot in zip(controls, paths.slots, strict=True):
         if slot.first_read is None:
             warnings.warn(f"the recorded run never reads {control}, so its gradient is zero.", stacklevel=4)

@@ -1,6 +1,7 @@
 """What has values, and the work on them: functions, assembly, solving and partitions."""
 
 from ._assembly import *
+from ._displacement import *
 from ._dlpack import *
 from ._element_tensors import *
 from ._function import *

@@ -16,10 +16,16 @@ from ._mesh import Mesh
 
 __all__ = ["Constant"]
 
+VALUE_IN_FORM_FILE = (
+    "a constant on an abstract mesh gets its value from the application. Write Constant(mesh), "
+    "or put the number itself in the form."
+)
+
 
 class Constant(Expr):
     """A number or tensor that forms read when they are assembled. Setting its `value` recompiles nothing.
 
+    `Constant(mesh, 1.0)` belongs to a mesh, and `Constant(1.0)` may stand in forms on any.
     On a form file's abstract mesh it has no value: `Constant(mesh)`, or `Constant(mesh, shape=(3,))`.
     It is complex if its first value is, or with `dtype=complex`.
     """
@@ -27,28 +33,28 @@ class Constant(Expr):
     @recorded
     def __init__(
         self,
-        mesh: Mesh,
-        value: ArrayLike | None = None,
+        mesh: Mesh | ArrayLike | Expr | None = None,
+        value: ArrayLike | Expr | None = None,
         shape: Iterable[int] | None = None,
         dtype: DTypeLike | None = None,
     ) -> None:
-        domain = instance(mesh, Mesh, "the first argument of Constant")._domain
-        if _core.is_abstract(domain) and shape is None and isinstance(value, tuple):
+        mesh, value = mesh_and_value(mesh, value)
+        is_abstract = mesh is not None and _core.is_abstract(mesh._domain)
+        if is_abstract and shape is None and isinstance(value, tuple):
             value, shape = None, value  # UFL's second argument is the shape.
-        if value is None:
-            super().__init__(_core.AbstractConstant(domain, as_shape(shape), is_complex(dtype or float)))
-            return
-        if _core.is_abstract(domain):
-            raise FormError(
-                "a constant on an abstract mesh gets its value from the application. Write Constant(mesh), "
-                "or put the number itself in the form."
+        if mesh is not None and value is None:
+            super().__init__(
+                _core.AbstractConstant(mesh._domain, as_shape(shape), is_complex(dtype or float))
             )
+            return
+        if is_abstract:
+            raise FormError(VALUE_IN_FORM_FILE)
         values = _values(value)
         extents = values.shape if shape is None else as_shape(shape)
         _core.zero(extents)  # Refuses a shape that no expression can have, before memory is taken for it.
         has_parts = is_complex(dtype or values.dtype)
         zeros = unpaired(np.zeros(extents, complex if has_parts else float).ravel())
-        cpp = _core.Constant(mesh._cpp, zeros.tolist(), extents, has_parts)
+        cpp = _core.Constant(None if mesh is None else mesh._cpp, zeros.tolist(), extents, has_parts)
         super().__init__(_core.constant_as_expr(cpp))
         self.value = values
 
@@ -90,6 +96,15 @@ class Constant(Expr):
 
     def __repr__(self) -> str:
         return f"<Constant: {self._view.tolist()}>" if _core.constant_of(self._expr) else super().__repr__()
+
+
+def mesh_and_value(first: Any, second: Any) -> tuple[Mesh | None, Any]:
+    """What the first two arguments of Constant mean."""
+    if first is None:
+        return None, second
+    if second is None and not isinstance(first, Mesh):
+        return None, first
+    return instance(first, Mesh, "the first argument of Constant"), second
 
 
 def _values(value: Any) -> Numbers:

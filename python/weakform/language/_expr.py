@@ -136,7 +136,7 @@ class Expr:
         return tuple(self._expr.shape())
 
     def ufl_domain(self) -> Mesh | None:
-        """The mesh that this lives on; None for plain numbers."""
+        """The mesh that this lives on; None for plain numbers and for constants without one."""
         domain = self._expr.domain()
         return None if domain is None else Mesh._of(domain)
 

@@ -59,6 +59,12 @@ def wrap(cpp: object) -> Any:
 
 
 @singledispatch
+def displace(displacement: object, mesh: Any) -> bool:
+    """Moves the mesh, or says that this is no displacement. `fem` registers expressions."""
+    return False
+
+
+@singledispatch
 def picture(subject: object) -> bytes | None:
     """A PNG image for a notebook, or None to show the text. `plot` registers meshes and functions."""
     return None

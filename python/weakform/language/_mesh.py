@@ -24,7 +24,7 @@ from .._convert import (
 )
 from .._errors import FormError, MeshError
 from ._element import Cell, Element, as_cell
-from ._hooks import picture, recorded, wrap
+from ._hooks import displace, picture, recorded, wrap
 
 __all__ = [
     "BoxMesh", "IntervalMesh", "Mesh", "RectangleMesh", "UnitCubeMesh", "UnitIntervalMesh", "UnitSquareMesh",
@@ -244,13 +244,19 @@ class Mesh:
         return None if domain is None else Mesh._of(domain)
 
     @recorded
-    def move(self, fn: PointFunction) -> None:
-        """Replaces the coordinates `x` of the nodes, (gdim, n), by `fn(x)`.
+    def move(self, fn: PointFunction | Any) -> None:
+        """Moves the nodes by a displacement, which is a Function or an expression.
 
+        Given a callable instead, it replaces their coordinates `x`, (gdim, n), by `fn(x)`.
         A move that flattens a cell or turns it inside out is a MeshError, and the mesh stays as it was.
         """
+        if displace(fn, self):
+            return
         if not callable(fn):
-            raise wrong("the argument of move", "a function of the coordinates", fn, MeshError)
+            expected = (
+                "a displacement, which is a Function or an expression, or a function of the coordinates"
+            )
+            raise wrong("the argument of move", expected, fn, MeshError)
         self._cpp.move(sampler(fn, (self.gdim,), "the function that moves the mesh", MeshError))
 
     def node_function(self, values: ArrayLike, name: str = "") -> Any:

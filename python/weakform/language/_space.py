@@ -14,24 +14,27 @@ from ._element import Element, FiniteElement
 from ._hooks import recorded
 from ._mesh import Mesh
 
-__all__ = ["FunctionSpace", "MixedFunctionSpace"]
+__all__ = ["FunctionSpace", "MixedFunctionSpace", "functionspace"]
 
 
 class FunctionSpace:
     """`FunctionSpace(mesh, "Lagrange", 2, shape=(3,))`, or `FunctionSpace(mesh, element)`.
 
+    The element may also be a tuple, `("Lagrange", 2)` or `("Lagrange", 2, (3,))`.
     With `dtype=complex`, its functions have complex values.
     """
 
     def __init__(
         self,
         mesh: Mesh,
-        family: str | Element,
+        family: str | Element | tuple[Any, ...],
         degree: int | None = None,
         shape: Iterable[int] = (),
         dtype: DTypeLike | None = None,
     ):
         self.mesh = instance(mesh, Mesh, "the first argument of FunctionSpace")
+        if isinstance(family, tuple):
+            family = _element_of(family, mesh)
         if isinstance(family, str):
             if degree is None:
                 raise FormError(
@@ -139,6 +142,19 @@ class FunctionSpace:
     def __repr__(self) -> str:
         part = "".join(f".sub({i})" for i in self._path)
         return f"<FunctionSpace{part}: {self.element} on {self.mesh!r}>"
+
+
+def _element_of(description: tuple[Any, ...], mesh: Mesh) -> Element:
+    if len(description) not in (2, 3):
+        raise wrong("a tuple for an element", "(family, degree) or (family, degree, shape)", description)
+    return FiniteElement(description[0], mesh.cell, *description[1:])
+
+
+def functionspace(
+    mesh: Mesh, element: Element | tuple[Any, ...], dtype: DTypeLike | None = None
+) -> FunctionSpace:
+    """`FunctionSpace`, as DOLFINx spells it: `functionspace(mesh, ("Lagrange", 1))`."""
+    return FunctionSpace(mesh, element, dtype=dtype)
 
 
 def MixedFunctionSpace(*parts: FunctionSpace | Iterable[FunctionSpace]) -> FunctionSpace:

@@ -52,7 +52,9 @@ def _mesh_of(subject: object) -> Mesh:
     if isinstance(subject, Expr) and (domain := _core.smallest_domain(subject._expr)) is not None:
         return Mesh._of(domain)
     if (mesh := subject.ufl_domain()) is None:
-        raise FormError("a plain number is on no mesh, so there is nothing to plot. Make it a Constant.")
+        raise FormError(
+            "a plain number is on no mesh, so there is nothing to plot. Write Constant(mesh, value)."
+        )
     return mesh
 
 

@@ -111,6 +111,18 @@ TEST_CASE("parts are set and read on their own") {
   CHECK_REFUSED(w.sub(1).array(), FormError, "Use collapse()");
 }
 
+TEST_CASE("a function is read at a Point on a mesh of any dimension") {
+  for (const Mesh& mesh : {UnitIntervalMesh(3), UnitSquareMesh(2, 2), UnitCubeMesh(1, 1, 1)}) {
+    Function u({mesh, "P", 1});
+    const auto plane = [](const Point& x) { return 1 + x[0] + 2 * x[1] + 4 * x[2]; };
+    Point x{};
+    std::fill_n(x.begin(), mesh.gdim(), 0.3);
+    CHECK(distance(u.interpolate(plane).at(x), std::vector{plane(x)}) < 1e-14);
+    CHECK(distance(u.interpolate(Constant(7.0)).at(x), std::vector{7.0}) < 1e-14);
+  }
+  CHECK_THROWS_AS(Function({UnitSquareMesh(2, 2), "P", 1}).at(Point{0.5, 0.5, 0.5}), Error);
+}
+
 TEST_CASE("a symmetric tensor stores one triangle and gives both") {
   Function stress({shuffled_box(triangle), Element("P", triangle, 1, {2, 2}, {.symmetric = true})});
   stress.interpolate([](const Point& x) { return std::array{1.0, x[0], x[0], x[1]}; });
