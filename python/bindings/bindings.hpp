@@ -12,12 +12,32 @@ namespace weakform::python {
 
 namespace py = pybind11;
 
-void bind_language(py::module_& m);
-void bind_data(py::module_& m);
+// Each is in the file of its name.
+void bind_activity(py::module_& m);
+void bind_adjoint(py::module_& m);
 void bind_assembly(py::module_& m);
 void bind_bench(py::module_& m);
-void bind_parallel(py::module_& m);
+void bind_data(py::module_& m);
+void bind_dlpack(py::module_& m);
 void bind_element_tensors(py::module_& m);
+void bind_elements(py::module_& m);
+void bind_exchanges(py::module_& m);
+void bind_files(py::module_& m);
+void bind_language(py::module_& m);
+void bind_mesh(py::module_& m);
+void bind_modes(py::module_& m);
+void bind_operators(py::module_& m);
+void bind_parallel(py::module_& m);
+void bind_partition(py::module_& m);
+void bind_picture(py::module_& m);
+void bind_refine(py::module_& m);
+void bind_solving(py::module_& m);
+
+/// Binds functions of one type, which costs the compiler no more than one of them would.
+template <class Function>
+void define(py::module_& m, std::initializer_list<std::pair<const char*, Function*>> functions) {
+  for (const auto& [name, function] : functions) m.def(name, function);
+}
 
 template <class T>
 using Contiguous = py::array_t<T, py::array::c_style | py::array::forcecast>;

@@ -1,4 +1,4 @@
-// Elements, expressions and forms, and compiling them ahead of time.
+// Expressions and forms, and compiling them ahead of time.
 #include <pybind11/complex.h>
 
 #include <algorithm>
@@ -13,59 +13,6 @@
 
 namespace weakform::python {
 namespace {
-
-/// A part may lie on a mesh of its own.
-Domain domain_of_part(const Space& space, int i) {
-  if (space.field_domains.empty()) return space.domain;
-  std::size_t field = 0;
-  for (int k = 0; k < i; ++k) field += space.element.part(k).fields().size();
-  return space.field_domains.at(field);
-}
-
-void bind_elements(py::module_& m) {
-  py::class_<Scheme>(m, "Scheme")
-      .def(py::init<std::string_view>())
-      .def(py::init<const std::vector<double>&, const std::vector<double>&>());
-  m.def("cell_dimension", [](const std::string& cell) { return dimension_of(cell_named(cell)); });
-
-  py::class_<Element>(m, "Element")
-      .def(py::init([](const std::string& family, const std::string& cell, int degree, const Shape& shape,
-                       bool symmetric, bool discontinuous, const std::string& lagrange,
-                       const std::string& dpc, const Scheme& scheme) {
-        return Element(family, cell_named(cell), degree, shape,
-                       {symmetric, discontinuous, lagrange, dpc, scheme});
-      }))
-      .def_static("mixed", &Element::mixed)
-      .def_static("enriched", &Element::enriched)
-      .def("cell", [](const Element& element) { return name_of(element.cell()); })
-      .def("complex", &Element::complex)
-      .def("real", &Element::real)
-      .def("is_complex", &Element::is_complex)
-      .def("family", &Element::family)
-      .def("signature", &Element::signature)
-      .def("degree", &Element::degree)
-      .def("value_shape", &Element::value_shape)
-      .def("num_dofs", &Element::num_dofs)
-      .def("num_parts", &Element::num_parts)
-      .def("part", &Element::part)
-      .def("name", &Element::name);
-
-  py::class_<Domain>(m, "Domain")
-      .def(py::init<const Element&>())
-      .def("geometry", [](const Domain& domain) { return domain.geometry; })
-      .def("gdim", &Domain::gdim)
-      .def("submesh", &Domain::submesh)
-      .def("parent", [](const Domain& d) { return d.parent ? std::optional(*d.parent) : std::nullopt; })
-      .def("identity", [](const Domain& d) { return reinterpret_cast<std::uintptr_t>(d.mesh.identity); });
-
-  py::class_<Space>(m, "Space")
-      .def(py::init<Domain, Element>())
-      .def_static("mixed", &Space::mixed)
-      .def("domain", [](const Space& space) { return space.domain; })
-      .def("element", [](const Space& space) { return space.element; })
-      .def("domain_of_part", &domain_of_part)
-      .def("equals", [](const Space& a, const Space& b) { return a == b; });
-}
 
 std::size_t hash_of(const Expr& e) {
   std::size_t hash = 0;
@@ -126,56 +73,6 @@ void bind_expressions(py::module_& m) {
         const SymbolPtr symbol = e.symbol();
         if (symbol && symbol->name.empty()) symbol->name = name;
       });
-}
-
-/// Binds functions of one type, which costs the compiler no more than one of them would.
-template <class Function>
-void define(py::module_& m, std::initializer_list<std::pair<const char*, Function*>> functions) {
-  for (const auto& [name, function] : functions) m.def(name, function);
-}
-
-void bind_operators(py::module_& m) {
-  using E = const Expr&;
-  // clang-format off
-  define<Expr(const Space&)>(m, {
-      {"TestFunction", TestFunction}, {"TrialFunction", TrialFunction}, {"Coefficient", Coefficient}});
-  define<Expr(const Domain&)>(m, {
-      {"SpatialCoordinate", SpatialCoordinate}, {"FacetNormal", FacetNormal}, {"CellDiameter", CellDiameter},
-      {"CellVolume", CellVolume}, {"Circumradius", Circumradius}, {"FacetArea", FacetArea},
-      {"MinCellEdgeLength", MinCellEdgeLength}, {"MaxCellEdgeLength", MaxCellEdgeLength},
-      {"MinFacetEdgeLength", MinFacetEdgeLength}, {"MaxFacetEdgeLength", MaxFacetEdgeLength},
-      {"CellNormal", CellNormal}, {"Jacobian", CellJacobian}, {"JacobianInverse", JacobianInverse},
-      {"JacobianDeterminant", JacobianDeterminant}, {"FacetJacobian", FacetJacobian},
-      {"FacetJacobianInverse", FacetJacobianInverse}, {"FacetJacobianDeterminant", FacetJacobianDeterminant},
-      {"CellVertices", CellVertices}, {"CellEdgeVectors", CellEdgeVectors},
-      {"FacetEdgeVectors", FacetEdgeVectors}});
-  define<Expr(E)>(m, {
-      {"negate", [](E a) { return -a; }}, {"abs", abs}, {"sign", sign}, {"sqrt", sqrt}, {"exp", exp},
-      {"ln", ln}, {"erf", erf}, {"sin", sin}, {"cos", cos}, {"tan", tan}, {"asin", asin}, {"acos", acos},
-      {"atan", atan}, {"sinh", sinh}, {"cosh", cosh}, {"tanh", tanh}, {"Not", Not}, {"perp", perp},
-      {"transpose", transpose}, {"sym", sym}, {"skew", skew}, {"dev", dev}, {"tr", tr}, {"det", det},
-      {"cofac", cofac}, {"inv", inv}, {"diag", diag}, {"diag_vector", diag_vector}, {"grad", grad},
-      {"nabla_grad", nabla_grad}, {"div", div}, {"nabla_div", nabla_div}, {"curl", curl}, {"Dn", Dn},
-      {"variable", variable}, {"jump", jump}, {"avg", avg}, {"real", real}, {"imag", imag}, {"conj", conj},
-      {"cell_avg", cell_avg}, {"facet_avg", facet_avg}});
-  define<Expr(E, E)>(m, {
-      {"add", [](E a, E b) { return a + b; }}, {"subtract", [](E a, E b) { return a - b; }},
-      {"multiply", [](E a, E b) { return a * b; }}, {"divide", [](E a, E b) { return a / b; }},
-      {"elem_mult", elem_mult}, {"elem_div", elem_div}, {"elem_pow", elem_pow},
-      {"product", [](E a, E b) { return apply(Op::multiply, a, b); }},
-      {"power", pow}, {"atan2", atan2}, {"min_value", min_value}, {"max_value", max_value},
-      {"lt", lt}, {"le", le}, {"gt", gt}, {"ge", ge}, {"eq", eq}, {"ne", ne}, {"And", And}, {"Or", Or},
-      {"inner", inner}, {"dot", dot}, {"outer", outer}, {"cross", cross}, {"diff", diff},
-      {"normal_jump", jump}, {"bessel_J", bessel_J}, {"bessel_Y", bessel_Y}, {"bessel_I", bessel_I},
-      {"bessel_K", bessel_K}});
-  // clang-format on
-  m.def("AbstractConstant", &AbstractConstant);
-  m.def("Identity", &Identity);
-  m.def("zero", &zero);
-  m.def("split", [](E function) { return split(function); });
-  m.def("conditional", &conditional);
-  m.def("stack", py::overload_cast<const std::vector<Expr>&>(&as_tensor));
-  m.def("as_tensor", py::overload_cast<E, const std::vector<FreeIndex>&>(&as_tensor));
 }
 
 std::vector<Expr> as_expressions(const std::vector<SymbolPtr>& symbols) {
@@ -252,9 +149,7 @@ py::dict emit_files(const std::string& stem, const std::vector<std::pair<std::st
 }  // namespace
 
 void bind_language(py::module_& m) {
-  bind_elements(m);
   bind_expressions(m);
-  bind_operators(m);
   bind_forms(m);
   m.def("emit", &emit_files);
   m.def("explain",

@@ -9,18 +9,6 @@
 #include "bindings.hpp"
 
 namespace weakform::python {
-
-void bind_activity(py::module_& m);
-void bind_exchanges(py::module_& m);
-void bind_files(py::module_& m);
-void bind_partition(py::module_& m);
-void bind_dlpack(py::module_& m);
-void bind_picture(py::module_& m);
-void bind_solving(py::module_& m);
-void bind_modes(py::module_& m);
-void bind_refine(py::module_& m);
-void bind_adjoint(py::module_& m);
-
 namespace {
 
 /// The classes are Python's own, so that the package raises the same ones.
@@ -73,7 +61,10 @@ PYBIND11_MODULE(_core, m) {
   using namespace weakform::python;
   py::register_local_exception_translator(translate);
   bind_machine(m);
+  bind_elements(m);
   bind_language(m);
+  bind_operators(m);
+  bind_mesh(m);
   bind_data(m);
   bind_files(m);
   bind_assembly(m);

@@ -3,8 +3,9 @@ from typing import overload
 
 from ._aliases import _Reals, _Tag
 from .assembly import AssemblyOptions, Vector
-from .data import Constant, DirichletBC, Function, FunctionSpace, Mesh
+from .data import Constant, DirichletBC, Function, FunctionSpace
 from .language import Expr, Form
+from .mesh import Mesh
 
 class Snapshot: ...
 

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .assembly import AssemblyOptions, CompiledForm, Matrix
-from .data import Mesh
 from .language import Form
+from .mesh import Mesh
 
 def measure_bandwidth(backend: str) -> float: ...
 def measure_peak(backend: str) -> float: ...

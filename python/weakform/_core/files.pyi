@@ -4,7 +4,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ._aliases import _Reals, _Shape
-from .data import Function, Mesh
+from .data import Function
+from .mesh import Mesh
 
 class MeshFile:
     def __init__(self, points: _Reals, repeats_cells: bool) -> None: ...

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .assembly import Matrix
-from .data import Function, FunctionSpace, Mesh
+from .data import Function, FunctionSpace
 from .language import Form
+from .mesh import Mesh
 
 class Route:
     def __init__(self, latency: float, bandwidth: dict[int, float], /) -> None: ...

@@ -5,8 +5,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._aliases import _Reals, _Tag
-from .data import Function, Mesh
-from .language import Domain, Element, Expr
+from .data import Function
+from .elements import Domain, Element
+from .language import Expr
+from .mesh import Mesh
 
 class Tessellation:
     def __init__(self, mesh: Mesh, least: int, most: int, hidden: NDArray[Any], everyone: bool) -> None: ...

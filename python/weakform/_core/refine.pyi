@@ -1,4 +1,5 @@
-from .data import Function, Mesh
+from .data import Function
+from .mesh import Mesh
 
 def refine_all(mesh: Mesh, /) -> Mesh: ...
 def refine_marked(mesh: Mesh, marks: Function, /) -> Mesh: ...
