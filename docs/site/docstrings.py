@@ -20,13 +20,16 @@ class Docstrings(griffe.Extension):
                 attr.parent.set_member(attr.name, function)
 
     def on_instance(self, *, obj, **_):
-        """A paragraph of `name: meaning` lines becomes a list, and special methods are left out."""
-        if obj.name.startswith("__"):
-            obj.public = False
+        """A paragraph of `name: meaning` lines becomes a list."""
         if obj.docstring:
             paragraphs = obj.docstring.value.split("\n\n")
             listed = (ARGUMENT.sub(r"- `\1`: ", p) if ARGUMENT.match(p) else p for p in paragraphs)
             obj.docstring.value = "\n\n".join(listed)
+
+    def on_class_members(self, *, cls, **_):
+        """Special methods are left out, but for the one that gives a class its signature."""
+        for name in [name for name in cls.members if name.startswith("__") and name != "__init__"]:
+            cls.del_member(name)
 
     def on_module(self, *, mod, **_):
         """A subpackage offers what it imports. A module's own docstring is for maintainers."""
