@@ -9,6 +9,7 @@
 
 namespace weakform::solver::levels {
 
+/// GCC 12 does not unroll a loop whose condition converts one, so such a loop takes its end as an int.
 template <int N>
 struct Size {
   int given;
@@ -54,11 +55,11 @@ void add_product(Size<M> m, Size<K> k, Size<N> n, double* to, Entries a, const T
   constexpr int lanes = N - First >= 4 ? 4 : N - First >= 2 ? 2 : 1;
   if constexpr (N == 0 || (lanes == 1 && First < N)) {
 #pragma GCC unroll 3
-    for (int r = 0; r < m; ++r)
+    for (int r = 0, height = m; r < height; ++r)
       for (int c = First; c < n; ++c) {
         double sum = to[r * n + c];
 #pragma GCC unroll 3
-        for (int j = 0; j < k; ++j) sum += a(r, j) * b[j * stride + c];
+        for (int j = 0, depth = k; j < depth; ++j) sum += a(r, j) * b[j * stride + c];
         to[r * n + c] = sum;
       }
   } else if constexpr (First < N) {
@@ -85,7 +86,7 @@ auto sandwich(Size<M> m, Size<N> n, Left left, const T* block, Offset stride, co
   auto flipped = zero_block(n, n);
   add_product(m, m, n, half.data(), left, block, stride);
 #pragma GCC unroll 36
-  for (int e = 0; e < n * n; ++e) flipped[e] = right[e % n * n + e / n];
+  for (int e = 0, end = n * n; e < end; ++e) flipped[e] = right[e % n * n + e / n];
   add_product(m, n, n, whole.data(), entries_of(half.data(), n), flipped.data(), n);
   return whole;
 }

@@ -32,7 +32,7 @@ Sliced<float> scaled_slices(Size<N> n, const LevelMatrix& A, const Scaling& scal
                 scale_row(n, A[i], i, W, signs, [&](Offset k, const auto& block) {
                   row.column(k) = columns[k];
 #pragma GCC unroll 36
-                  for (int e = 0; e < n * n; ++e) row.value(k, e) = static_cast<float>(block[e]);
+                  for (int e = 0, end = n * n; e < end; ++e) row.value(k, e) = static_cast<float>(block[e]);
                 });
                 ++i;
               }

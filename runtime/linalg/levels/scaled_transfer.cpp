@@ -42,7 +42,7 @@ ScaledTransfer scale_blocks(Size<B> b, Size<C> c, const Prolongator& P, const Sc
           place.column(k) = P[i].columns[k];
           const auto block = scaled(i, k);
 #pragma GCC unroll 36
-          for (int e = 0; e < b * c; ++e) place.value(k, e) = static_cast<float>(block[e]);
+          for (int e = 0, end = b * c; e < end; ++e) place.value(k, e) = static_cast<float>(block[e]);
         }
         ++i;
       }
@@ -55,7 +55,8 @@ ScaledTransfer scale_blocks(Size<B> b, Size<C> c, const Prolongator& P, const Sc
           place.column(k) = i;
           const auto block = scaled(i, slot);
 #pragma GCC unroll 36
-          for (int e = 0; e < b * c; ++e) place.value(k, e % c * b + e / c) = static_cast<float>(block[e]);
+          for (int e = 0, end = b * c; e < end; ++e)
+            place.value(k, e % c * b + e / c) = static_cast<float>(block[e]);
           ++k;
         }
     });
