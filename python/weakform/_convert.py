@@ -163,7 +163,7 @@ def _call(function: PointFunction, x: Reals) -> Any:
 def sampler(
     function: PointFunction, shape: Shape, what: str, error: type[Error], is_complex: bool = False
 ) -> Callable[[Reals], Reals]:
-    """`function`, made to give (components, n) for values of this shape. Imaginary parts follow all the real."""
+    """`function`, made to give (components, n) for values of this shape. Imaginary parts come last."""
     size = math.prod(shape)
 
     def convert(value: Any) -> Numbers:

@@ -195,7 +195,8 @@ def _at_points(e: Expr, points: Any) -> Form:
         raise FormError("an expression needs a mesh, and this is made of numbers alone.")
     if x.ndim != 2 or x.shape[1] != mesh.tdim:
         raise FormError(
-            f"the points of an expression lie in the reference cell, and have shape (n, {mesh.tdim}), not {x.shape}."
+            f"the points of an expression lie in the reference cell, and have shape (n, {mesh.tdim}), "
+            f"not {x.shape}."
         )
     element = FiniteElement("Quadrature", mesh.cell, 0, e.ufl_shape, points=x, weights=[1.0] * len(x))
     v = TestFunction(FunctionSpace(mesh, element, dtype=complex if e._expr.is_complex() else float))

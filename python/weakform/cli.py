@@ -14,7 +14,7 @@ import numpy as np
 
 from . import __version__, _core, demo
 from ._errors import Error, SourceLine, blaming
-from ._form_file import FormFile, load_form_file
+from ._form_file import load_form_file
 from ._parallel import ranks
 from .bench import exchanges, orderings, plan, rates, roofline
 from .bench.workloads import STRATEGIES, Settings

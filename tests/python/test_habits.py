@@ -90,7 +90,7 @@ def test_gradients_by_constants_without_a_mesh():
         mean = Constant(assemble(uh * dx))
         J = assemble(w.interpolate(c * mean) * dx)
         alone = c.value**2
-    assert J == approx(5 * (9 + 1 / 2))
+    assert float(J) == approx(5 * (9 + 1 / 2))
     assert tape.gradient(J, [k, g, c]) == approx([-5 / 4, 5 * 6, 9 + 1 / 2])
     assert tape.gradient(alone, c) == approx(10)
 

@@ -76,11 +76,11 @@ def _from_real_blocks(matrix: Any) -> Any:
     """The core keeps a + ib as the block [[a, -b], [b, a]]."""
     upper, lower = matrix[::2], matrix[1::2]
     conjugates = paired(upper.data, True)
-    if abs(paired(lower.data, True) - 1j * conjugates).max(initial=0) > 1e-10 * abs(conjugates).max(
-        initial=0
-    ):
+    mismatch = abs(paired(lower.data, True) - 1j * conjugates).max(initial=0)
+    if mismatch > 1e-10 * abs(conjugates).max(initial=0):
         raise FormError(
-            "this form takes the conjugate or a part of its trial function, so no complex matrix stands for it. Use to_petsc, which gives a real matrix of twice the size."
+            "this form takes the conjugate or a part of its trial function, so no complex matrix stands "
+            "for it. Use to_petsc, which gives a real matrix of twice the size."
         )
     arrays = conjugates.conj(), upper.indices[::2] // 2, upper.indptr // 2
     return type(matrix)(arrays, shape=(upper.shape[0], upper.shape[1] // 2))
@@ -146,7 +146,8 @@ class Matrix:
     def to_petsc(self, copy: bool = True) -> Any:
         """A `petsc4py.PETSc.Mat`. With `copy=False` it shares the values, and must be told of changes.
 
-        That of a complex matrix is real: it acts on real and imaginary parts in turn, as in `array.view(float)`.
+        That of a complex matrix is real: it acts on real and imaginary parts in turn, as in
+        `array.view(float)`.
         """
         PETSc = optional_module("petsc4py.PETSc", "to_petsc", "petsc4py")
         distributed = self._cpp.distributed()

@@ -114,8 +114,8 @@ def FiniteElement(
     A `shape` repeats a scalar element for each component of a vector or tensor. With `symmetry`, a square
     tensor stores one triangle.
 
-    A "Real" element has one value for the whole mesh. A "Quadrature" element has one at each point of the rule
-    of its degree and `scheme`, or at these `points` of the reference cell, with these `weights`.
+    A "Real" element has one value for the whole mesh. A "Quadrature" element has one at each point of the
+    rule of its degree and `scheme`, or at these `points` of the reference cell, with these `weights`.
     """
     lagrange, dpc = (
         instance(getattr(v, "name", v), str, "a variant") for v in (lagrange_variant, dpc_variant)

@@ -69,8 +69,8 @@ class Measure(Region):
 
     Calling a measure gives a changed copy: `dx(2)`, `ds((1, "wall"))` for a union of tags, `dx(degree=4)` for
     Basix's default quadrature of that degree, and `dx(domain=mesh)` for an integrand that names no mesh.
-    A `scheme` is "vertex", "GLL", "Gauss-Jacobi" or "Xiao-Gimbutas". In `metadata`, "max_quadrature_degree" caps
-    the compiler's choice, and "quadrature_points" with "quadrature_weights" give a rule of your own.
+    A `scheme` is "vertex", "GLL", "Gauss-Jacobi" or "Xiao-Gimbutas". In `metadata`, "max_quadrature_degree"
+    caps the compiler's choice, and "quadrature_points" with "quadrature_weights" give a rule of your own.
     """
 
     def __init__(
@@ -118,9 +118,10 @@ class Measure(Region):
 
     def _integrate(self, integrand: _core.Expr, source: tuple[bytes, int, bytes]) -> Form:
         form = Form(_core.integrate(integrand, self._cpp, *source))
-        x, gdim = self._points, form.ufl_domain().gdim if self._points is not None else 0
-        if x is not None and x.size > 0 and x.shape[-1:] != (gdim,) and (gdim > 1 or x.ndim > 1):
-            raise FormError(f"the points of dP on this mesh have shape (n, {gdim}), not {x.shape}.")
+        if (x := self._points) is not None and x.size > 0:
+            gdim = form.ufl_domain().gdim
+            if x.shape[-1:] != (gdim,) and (gdim > 1 or x.ndim > 1):
+                raise FormError(f"the points of dP on this mesh have shape (n, {gdim}), not {x.shape}.")
         return form
 
     def __call__(

@@ -227,8 +227,8 @@ class Mesh:
     ) -> "Mesh":
         """The mesh of the cells, or of the facets, that have these tags. `facets` may be "on_boundary".
 
-        It keeps this mesh's tags and moves with it. Its functions may stand in one integral with those of this
-        mesh and of its other submeshes.
+        It keeps this mesh's tags and moves with it. Its functions may stand in one integral with those of
+        this mesh and of its other submeshes.
         """
         if (cells is None) == (facets is None):
             raise MeshError(
