@@ -1,10 +1,7 @@
-"""Runs a form file, ours or FEniCS's, and finds its forms."""
+"""Finds the forms of a form file, ours or FEniCS's."""
 
-import ast
-import builtins
 import contextlib
 import sys
-import traceback
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,26 +9,18 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._convert import reals
-from ._errors import Error, FormError, SourceLine, blaming
+from ._errors import FormError, SourceLine, blaming
+from ._form_script import run_script
 from .language import (
-    Argument,
     Constant,
     Expr,
-    FiniteElement,
     Form,
-    FunctionSpace,
-    JacobianDeterminant,
-    TestFunction,
-    TrialFunction,
     as_ufl,
-    dx,
-    inner,
     lhs,
-    replace,
 )
 from .language._constant import VALUE_IN_FORM_FILE
 from .language._from_ufl import Translator, from_ufl, has_complex_numbers
+from .language._reference_points import form_at_points
 from .language._terminals import Member
 
 
@@ -43,10 +32,8 @@ class FormFile:
 
 def load_form_file(path: Path) -> FormFile:
     """Whatever goes wrong is an Error that starts with the file and line."""
-    tree, variables = _run(path)
+    variables, last_set = run_script(path)
     named = _named_values(variables)
-    assignments = [n for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
-    last_set = {node.id: node.lineno for node in sorted(assignments, key=lambda node: node.lineno)}
 
     def line_of(name: str) -> SourceLine:
         return SourceLine.at(str(path), last_set.get(name, last_set.get("forms", 0)))
@@ -72,7 +59,7 @@ def load_form_file(path: Path) -> FormFile:
                 )
     for name, (e, points) in expressions.items():
         with blaming(line_of("expressions")):
-            forms[name] = _at_points(
+            forms[name] = form_at_points(
                 Translator(None, {}, dtype).expression(e) if _is_ufl(e, "Expr") else as_ufl(e), points
             )
     for name, form in forms.items():
@@ -87,51 +74,6 @@ def _refuse_values(form: Form) -> None:
     has_values = any(_core.constant_of(constant._expr) for constant in form.constants())
     if has_values and _core.is_abstract(form._cpp.domain()):
         raise FormError(VALUE_IN_FORM_FILE)
-
-
-def _run(path: Path) -> tuple[ast.Module, dict[str, Any]]:
-    try:
-        source = path.read_bytes()
-    except OSError as error:
-        raise Error(f"{path}: cannot read this form file: {error.strerror}.") from None
-    variables: dict[str, Any] = {"__name__": path.stem, "__file__": str(path)}
-    # As for a script, modules beside the file can be imported. They leave nothing in its folder.
-    sys.path.insert(0, str(path.parent))
-    sys.dont_write_bytecode = True
-    try:
-        tree = ast.parse(source, str(path))
-        if not _takes_names_from_ufl(tree):
-            # As built-ins, so that `variables` holds only what the file itself names.
-            variables["__builtins__"] = dict(vars(builtins))
-            exec("from weakform import *", variables["__builtins__"])
-        exec(compile(source, str(path), "exec"), variables)
-    except (Exception, SystemExit) as error:
-        raise Error(_describe(error, str(path))) from None
-    finally:
-        sys.path.remove(str(path.parent))
-    return tree, variables
-
-
-def _takes_names_from_ufl(tree: ast.Module) -> bool:
-    modules = [node.module or "" for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
-    return any(module.split(".")[0] == "ufl" for module in modules)
-
-
-def _describe(error: BaseException, file: str) -> str:
-    if isinstance(error, SyntaxError):
-        message = f"SyntaxError: {error.msg}"
-        if "null bytes" in message or "can't decode" in message:
-            message += ". Save the file as plain text in UTF-8."
-        return SourceLine.at(error.filename or file, error.lineno or 0).report(message)
-    lines = [
-        frame.lineno or 0 for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file
-    ]
-    message = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
-    if isinstance(error, ModuleNotFoundError) and error.name in ("ufl", "basix"):
-        message = (
-            f"this file is written for FEniCS, and needs its `{error.name}`. Install fenics-{error.name}."
-        )
-    return SourceLine.at(file, lines[-1] if lines else 0).report(message)
 
 
 def _is_ufl(value: object, kind: str) -> bool:
@@ -186,27 +128,6 @@ def _expressions(variables: dict[str, Any], named: list[tuple[str, Any]]) -> dic
         is_taken = name in found or isinstance(e, Member | Constant) or _is_ufl(e, "Terminal")
         found[f"expression_{k}" if is_taken else name] = e, points
     return found
-
-
-def _at_points(e: Expr, points: Any) -> Form:
-    """The form whose entries are the values of `e` at these points of the reference cell, in each cell."""
-    mesh, x = e.ufl_domain(), reals(points, "the points of an expression")
-    if mesh is None:
-        raise FormError("an expression needs a mesh, and this is made of numbers alone.")
-    if x.ndim != 2 or x.shape[1] != mesh.tdim:
-        raise FormError(
-            f"the points of an expression lie in the reference cell, and have shape (n, {mesh.tdim}), "
-            f"not {x.shape}."
-        )
-    element = FiniteElement("Quadrature", mesh.cell, 0, e.ufl_shape, points=x, weights=[1.0] * len(x))
-    v = TestFunction(FunctionSpace(mesh, element, dtype=complex if e._expr.is_complex() else float))
-    # An argument of the expression numbers the columns.
-    e = replace(e, {a: TrialFunction(a.function_space) for a in _arguments_of(e) if a.number() == 0})
-    return inner(e, v) / abs(JacobianDeterminant(mesh)) * dx
-
-
-def _arguments_of(e: Expr) -> tuple[Argument, ...]:
-    return (e[(0,) * len(e.ufl_shape)] * dx).arguments()
 
 
 def _was_split(form: Form, forms: list[Form]) -> bool:

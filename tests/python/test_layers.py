@@ -37,7 +37,7 @@ STACKS = [
 ]
 PYTHON = [
     "_core", "_errors", "_convert", "_parallel", "_progress", "_timings", "language", "fem", "adjoint", "io",
-    "plot", "__init__", "torch", "_form_file", "bench", "demo", "cli", "__main__",
+    "plot", "__init__", "torch", "_form_script", "_form_file", "bench", "demo", "cli", "__main__",
 ]  # fmt: skip
 
 

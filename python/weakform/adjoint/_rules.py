@@ -1,8 +1,6 @@
 """What a tape makes of each call that it sees. One that has no rule here is a read that it cannot follow."""
 
-import functools
-import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -10,71 +8,25 @@ import numpy as np
 from .. import _core
 from ..fem._assembly import Vector, assemble
 from ..fem._displacement import at_nodes
-from ..fem._dlpack import DeviceArray, SharesValues
 from ..fem._function import DirichletBC, Function
 from ..fem._norms import errornorm, norm, project
 from ..fem._solving import LinearSolver, NonlinearSolver
 from ..language._constant import Constant, mesh_and_value
 from ..language._expr import Expr
 from ..language._form import Form
-from ..language._hooks import recording
 from ..language._measure import dx
 from ..language._mesh import Mesh
 from ..language._operators import inner, sqrt
 from ..language._terminals import TestFunction, TrialFunction
+from ._call import GET_VALUE, SET_ARRAY, SET_VALUE, Call, unfollowed
 from ._graph import Step
 from ._inputs import Source, inputs_of, read_obstacles
 from ._number import TapedNumber
 from ._record import Record
-from ._solves import Problem, Samples, Solve
+from ._solves import Problem, Solve
 from ._steps import Assembly, Copy, Interpolation, Move, Transfer
 
 COMPLEX_CONSTANT = "the tape cannot follow a complex Constant. Write a + 1j * b, with two real ones."
-
-_signature = functools.cache(inspect.signature)
-
-
-class Call:
-    """A call that the tape has intercepted."""
-
-    def __init__(
-        self, record: Record, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> None:
-        self.record, self.function = record, function
-        # A generator of conditions can be read only once.
-        self.args: list[Any] = [list(x) if isinstance(x, Iterator) else x for x in args]
-        self.kwargs: dict[str, Any] = {
-            name: list(x) if isinstance(x, Iterator) else x for name, x in kwargs.items()
-        }
-        self.samples: Samples = {}
-
-    @functools.cached_property
-    def named(self) -> dict[str, Any]:
-        bound = _signature(self.function).bind(*self.args, **self.kwargs)
-        bound.apply_defaults()
-        return bound.arguments
-
-    def run(self) -> Any:
-        """For a call that runs no code of the user's."""
-        with recording(None):
-            return self.function(*self.args, **self.kwargs)
-
-    def watch(self) -> Any:
-        """For one that may. What that code reads, the tape cannot follow."""
-        with recording(self._within):
-            return self.function(*self.args, **self.kwargs)
-
-    def _within(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        if function.__qualname__ == "sampler.<locals>.sample":
-            self.samples[function] = function(*args).copy()
-            return self.samples[function]
-        for tracked in _glimpsed(function, [args, kwargs]):
-            self.record.glimpse(tracked, f"`{function.__name__}` within a callable")
-        return function(*args, **kwargs)
-
-    def number(self, number: float, step: Step) -> TapedNumber:
-        return TapedNumber(number, self.record, self.record.compute(step))
-
 
 Rule: TypeAlias = Callable[[Call], Any]
 R = TypeVar("R", bound=Rule)
@@ -92,46 +44,11 @@ def _rule(*calls: Any) -> Callable[[R], R]:
 
 
 def intercept(record: Record, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    rule = _RULES.get(function) or _RULES.get(function.__qualname__, _unfollowed)
+    rule = _RULES.get(function) or _RULES.get(function.__qualname__, unfollowed)
     return rule(Call(record, function, args, kwargs))
 
 
-def look_on(record: Record, function: Callable[..., Any], args: Any, kwargs: Any) -> None:
-    for tracked in _glimpsed(function, [args, kwargs]):
-        record.glimpse(tracked, f"`{function.__name__}` in another thread")
-
-
-def _accessors(cls: type, name: str) -> tuple[Any, Any]:
-    return vars(cls)[name].fget, vars(cls)[name].fset
-
-
-_GET_ARRAY, _SET_ARRAY = zip(_accessors(Function, "array"), _accessors(Vector, "array"), strict=True)
-_GET_VALUE, _SET_VALUE = _accessors(Constant, "value")
-_VIEWS = {
-    inspect.unwrap(f) for f in (*_GET_ARRAY, _GET_VALUE, SharesValues.__dlpack__, DeviceArray.__dlpack__)
-}
-
-
-def _glimpsed(function: Callable[..., Any], arguments: list[Any]) -> list[_core.Tracked]:
-    if function in _VIEWS:
-        # These show the values alone, and nothing of the mesh.
-        holder = arguments[0][0]
-        holder = holder._holder if isinstance(holder, DeviceArray) else holder
-        return [] if holder is None else [_core.Tracked(holder._cpp)]
-    if function.__name__ == "__init__":
-        return inputs_of([x for x in arguments[0][1:] if not isinstance(x, Mesh)], arguments[1])
-    return inputs_of(arguments)
-
-
-def _unfollowed(call: Call) -> Any:
-    name = call.function.__name__
-    what = {"__dlpack__": "DLPack", "assemble": "an assembled matrix"}.get(name, f"`{name}`")
-    for tracked in _glimpsed(call.function, [call.args, call.kwargs]):
-        call.record.glimpse(tracked, what)
-    return call.watch()
-
-
-@_rule(*_SET_ARRAY)
+@_rule(*SET_ARRAY)
 def _overwrite(call: Call) -> None:
     target, values = call.args
     if isinstance(values, Vector):
@@ -140,16 +57,16 @@ def _overwrite(call: Call) -> None:
     call.record.write(_core.Tracked(target._cpp), Step())
 
 
-@_rule(_GET_VALUE)
+@_rule(GET_VALUE)
 def _get_constant(call: Call) -> Any:
     (constant,) = call.args
     if constant.ufl_shape or constant._expr.is_complex():
-        return _unfollowed(call)
+        return unfollowed(call)
     number = float(call.run())
     return call.number(number, Transfer(call.record.read([_core.Tracked(constant._cpp)])[0], spread=False))
 
 
-@_rule(_SET_VALUE, Constant.__init__)
+@_rule(SET_VALUE, Constant.__init__)
 def _set_constant(call: Call) -> None:
     constant, (_, value) = call.args[0], mesh_and_value(call.named.get("mesh"), call.named["value"])
     step = Step()
@@ -186,7 +103,7 @@ def _move(call: Call) -> Any:
     mesh, displacement = call.named.values()
     # A gradient by a periodic mesh is periodic, which a displacement need not be.
     if not isinstance(displacement, Expr) or mesh._cpp.is_periodic():
-        return _unfollowed(call)
+        return unfollowed(call)
     steps = at_nodes(displacement, mesh)
     step = Move(call.record.read(inputs_of(steps)))
     _core.displace(mesh._cpp, steps._cpp)
@@ -198,7 +115,7 @@ def _move(call: Call) -> Any:
 def _assemble(call: Call) -> Any:
     form = call.named["form"]
     if not isinstance(form, Form) or form.empty() or form._cpp.rank() > 1:
-        return _unfollowed(call)
+        return unfollowed(call)
     step = Assembly(call.record, form, call.named["backend"], call.named["strategy"])
     result = call.run()
     if isinstance(result, complex):
@@ -230,7 +147,7 @@ def _errornorm(call: Call) -> Any:
     if not isinstance(f, Function):
         f, other = other, f
     if not isinstance(f, Function) or not isinstance(rise, int):
-        return _unfollowed(call)
+        return unfollowed(call)
     source = Source.of(other, f.function_space.mesh)
     if source.expression is not None:
         written = other._cpp if isinstance(other, Function) else source.expression._expr

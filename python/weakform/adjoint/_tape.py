@@ -12,11 +12,12 @@ from .._convert import wrong
 from .._errors import FormError
 from .._timings import Timer
 from ..language._hooks import onlookers, recorder, recording
+from ._call import look_on
 from ._controls import Control, Subjects, controls_of
 from ._graph import Value
 from ._number import TapedNumber, is_paused
 from ._record import Record
-from ._rules import intercept, look_on
+from ._rules import intercept
 from ._sweep import sweep
 
 __all__ = ["Tape"]

@@ -1,5 +1,6 @@
 """The form language: elements, meshes, spaces, expressions and forms."""
 
+from ._boxes import *
 from ._constant import *
 from ._element import *
 from ._expr import *

@@ -1,6 +1,6 @@
-"""Meshes: from arrays, built in, and the abstract ones of form files."""
+"""Meshes: from arrays, and the abstract ones of form files."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -15,7 +15,6 @@ from .._convert import (
     as_tag,
     as_tags,
     instance,
-    integer,
     integers,
     predicate,
     reals,
@@ -26,9 +25,7 @@ from .._errors import FormError, MeshError
 from ._element import Cell, Element, as_cell
 from ._hooks import displace, picture, recorded, wrap
 
-__all__ = [
-    "BoxMesh", "IntervalMesh", "Mesh", "RectangleMesh", "UnitCubeMesh", "UnitIntervalMesh", "UnitSquareMesh",
-]  # fmt: skip
+__all__ = ["Mesh"]
 
 DEFAULT_ORDERING = "hilbert"
 
@@ -82,7 +79,7 @@ class Mesh:
                 f"a partition's coefficient needs a row for each of the {len(nodes)} cells or of the "
                 f"{len(x)} nodes, and has shape {field.shape}."
             )
-        names = _mesh_cell(cell), ordering_name(ordering), instance(weights, str, "the weights", MeshError)
+        names = mesh_cell(cell), ordering_name(ordering), instance(weights, str, "the weights", MeshError)
         self._domain = _core.as_domain(_core.Mesh(x, nodes, *names, field))
 
     @staticmethod
@@ -323,7 +320,7 @@ def unstructured_cube(n: int, ordering: str = DEFAULT_ORDERING) -> Mesh:
     return Mesh._of(_core.unstructured_cube(n, ordering))
 
 
-def _mesh_cell(name: object) -> Cell:
+def mesh_cell(name: object) -> Cell:
     """A cell that is not supported is the mesh's fault here, and not a form's."""
     try:
         cell = as_cell(name)
@@ -331,50 +328,3 @@ def _mesh_cell(name: object) -> Cell:
     except FormError as error:
         raise MeshError(str(error)) from None
     return cell
-
-
-def _box(
-    lower: ArrayLike, upper: ArrayLike, n: Any, dimension: int
-) -> tuple[list[float], list[float], list[int]]:
-    corners = [reals(corner, "a corner of a box", MeshError) for corner in (lower, upper)]
-    if any(np.shape(given) != (dimension,) for given in (*corners, n)):
-        raise MeshError(
-            f"a box in {dimension}D needs {dimension} numbers for each corner and {dimension} numbers of "
-            f"divisions, not {lower!r}, {upper!r} and {n!r}."
-        )
-    return (
-        corners[0].tolist(),
-        corners[1].tolist(),
-        [integer(k, "a number of divisions", MeshError) for k in n],
-    )
-
-
-def IntervalMesh(lower: float, upper: float, n: int) -> Mesh:
-    """The interval from `lower` to `upper` in `n` equal cells."""
-    (a,), (b,), (count,) = _box([lower], [upper], [n], 1)
-    return Mesh._of(_core.IntervalMesh(a, b, count))
-
-
-def RectangleMesh(lower: ArrayLike, upper: ArrayLike, n: Sequence[int], cell: str = "triangle") -> Mesh:
-    """A rectangle in nx by ny quadrilaterals, or twice as many triangles."""
-    return Mesh._of(_core.RectangleMesh(*_box(lower, upper, n, 2), _mesh_cell(cell)))
-
-
-def BoxMesh(lower: ArrayLike, upper: ArrayLike, n: Sequence[int], cell: str = "tetrahedron") -> Mesh:
-    """A box in nx by ny by nz hexahedra, or six times as many tetrahedra."""
-    return Mesh._of(_core.BoxMesh(*_box(lower, upper, n, 3), _mesh_cell(cell)))
-
-
-def UnitIntervalMesh(n: int) -> Mesh:
-    """The interval from 0 to 1 in `n` equal cells."""
-    return IntervalMesh(0, 1, n)
-
-
-def UnitSquareMesh(nx: int, ny: int, cell: str = "triangle") -> Mesh:
-    """The unit square; see RectangleMesh."""
-    return RectangleMesh((0, 0), (1, 1), (nx, ny), cell)
-
-
-def UnitCubeMesh(nx: int, ny: int, nz: int, cell: str = "tetrahedron") -> Mesh:
-    """The unit cube; see BoxMesh."""
-    return BoxMesh((0, 0, 0), (1, 1, 1), (nx, ny, nz), cell)
