@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .abaqus_keywords import Keyword
-from .contents import Array, Block, Contents, on_boundary, rows_by_value
+from .contents import Array, Block, Contents, on_boundary, rows_by_block, starts_of
 
 # The vertices of faces S1, S2 and so on.
 _FACES = {
@@ -79,7 +79,7 @@ class PlacedBody:
         self.body = body
         self.node_at = {label: first_node + i for i, label in enumerate(body.points)}
         self.blocks = [self.block(listed) for listed in body.elements]
-        self.starts = np.cumsum([0, *(len(listed.labels) for listed in body.elements)])
+        self.starts = starts_of(self.blocks)
         self.element_at: dict[int, int] = {}
         for listed, start in zip(body.elements, self.starts.tolist(), strict=False):
             for place, label in enumerate(listed.labels.tolist(), start):
@@ -99,7 +99,7 @@ class PlacedBody:
     def rows(self, members: Members) -> Iterator[tuple[int, Array]]:
         """Each block that has some of these elements, and their rows in it."""
         places = np.array([self.element_at[label] for label in present(members, self.element_at)], np.int64)
-        for k, among in rows_by_value(np.searchsorted(self.starts, places, side="right") - 1).items():
+        for k, among in rows_by_block(self.starts, places).items():
             yield k, places[among] - self.starts[k]
 
     def add_faces(

@@ -38,6 +38,10 @@ def cell_with(dimension: int, nodes: int) -> str:
     return next(known, ["interval", "polygon", "polyhedron"][dimension - 1])
 
 
+def polygon_with(vertices: int) -> str:
+    return {3: "triangle", 4: "quadrilateral"}.get(vertices, "polygon")
+
+
 @dataclass
 class Block:
     """Elements of one kind, as rows of nodes in VTK's order. `groups` lists rows, and `data` has one each."""
@@ -140,12 +144,22 @@ class Contents:
         return file
 
 
+def starts_of(blocks: list[Block]) -> Array:
+    """The number of each one's first element, counting through them all, and then their total."""
+    return np.cumsum([0, *(len(block.nodes) for block in blocks)])
+
+
+def rows_by_block(starts: Array, elements: Array) -> dict[int, Array]:
+    """Which of these elements each block has."""
+    return rows_by_value(np.searchsorted(starts, elements, side="right") - 1)
+
+
 def add_group_across(blocks: list[Block], tag: Tag, elements: Array) -> None:
     """`elements` count from 0 through all these blocks."""
-    starts = np.cumsum([0, *(len(block.nodes) for block in blocks)])
+    starts = starts_of(blocks)
     if ((elements < 0) | (elements >= starts[-1])).any():
         raise Refusal(f"its set {tag!r} has elements that the mesh lacks.")
-    for k, rows in rows_by_value(np.searchsorted(starts, elements, side="right") - 1).items():
+    for k, rows in rows_by_block(starts, elements).items():
         blocks[k].add_group(tag, elements[rows] - starts[k])
 
 

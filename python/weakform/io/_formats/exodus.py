@@ -7,7 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._convert import optional_module
-from .contents import Array, Block, Contents, Refusal, add_group_across, cell_with, on_boundary, rows_by_value
+from .contents import (
+    Array,
+    Block,
+    Contents,
+    Refusal,
+    add_group_across,
+    cell_with,
+    on_boundary,
+    rows_by_block,
+    rows_by_value,
+    starts_of,
+)
 from .node_order import UPRIGHTS_FIRST, in_vtk_order
 from .text import name_from
 
@@ -111,13 +122,13 @@ class _Reader:
         return Block(cell, in_vtk_order(cell, nodes, UPRIGHTS_FIRST))
 
     def add_side_sets(self, contents: Contents, blocks: list[Block], kinds: list[str]) -> None:
-        top, starts = contents.dimension, np.cumsum([0, *(len(block.nodes) for block in blocks)])
+        top, starts = contents.dimension, starts_of(blocks)
         of_block: list[list[_Sides]] = [[] for _ in blocks]
         for k, number, name in self.sets("ss", "elem_ss"):
             elements, sides = (self.variables[f"{v}_ss{k}"][:].ravel() - 1 for v in ("elem", "side"))
             if ((elements < 0) | (elements >= starts[-1])).any():
                 raise Refusal(f"its side set {number} has elements that the mesh lacks.")
-            for b, among in rows_by_value(np.searchsorted(starts, elements, side="right") - 1).items():
+            for b, among in rows_by_block(starts, elements).items():
                 of_block[b].append(_Sides(number, elements[among] - starts[b], sides[among]))
             if name:
                 contents.names.add((top - 1, number, name))
@@ -174,7 +185,7 @@ def _are_shells(blocks: list[Block], sets: list[list[_Sides]]) -> bool:
         return False
     edges = np.concatenate([block.nodes[:, _SIDES["triangle"]] for block in blocks])
     exterior = on_boundary(edges.reshape(-1, 2)).reshape(-1, 3)
-    starts = np.cumsum([0, *(len(block.nodes) for block in blocks)])
+    starts = starts_of(blocks)
     rows = np.concatenate(
         [s.rows + start for start, of_block in zip(starts, sets, strict=False) for s in of_block]
     )

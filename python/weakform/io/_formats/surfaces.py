@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .contents import Array, Block, Contents, Refusal, cell_with
+from .contents import Array, Block, Contents, Refusal, polygon_with
 from .pieces import first_of_each
 from .text import bytes_of, cut_short, name_from, numbers, text_of
 
@@ -13,7 +13,7 @@ _STL_RECORD = np.dtype([("normal", "<f4", 3), ("vertices", "<f4", (3, 3)), ("att
 
 
 def polygons(nodes: Array) -> Block:
-    return Block(cell_with(2, nodes.shape[1]) if nodes.shape[1] in (3, 4) else "polygon", nodes)
+    return Block(polygon_with(nodes.shape[1]), nodes)
 
 
 def read_stl(path: Path) -> Contents:

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from .contents import Array, Block, Contents, Refusal, rows_by_value
+from .contents import Array, Block, Contents, Refusal, polygon_with, rows_by_value
 
 # The cell of each type, and its number of nodes unless that varies.
 TYPES: dict[int, tuple[str, int | None]] = {
@@ -106,7 +106,7 @@ def _nodes(kind: int, nodes: Array, contents: Contents) -> tuple[str, Array]:
     if width != (expected or width) or width == 0:
         raise Refusal(f"a {cell} of VTK's type {kind} has {width} nodes.")
     if kind == POLYGON:
-        return {3: "triangle", 4: "quadrilateral"}.get(width, cell), nodes
+        return polygon_with(width), nodes
     if kind in (PIXEL, VOXEL):
         return cell, nodes[:, [0, 1, 3, 2, 4, 5, 7, 6][:width]]
     if kind == LAGRANGE_HEXAHEDRON:

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from ..._convert import Tag
-from .contents import Array, Block, Contents, Refusal, add_group_across
+from .contents import Array, Block, Contents, Refusal, add_group_across, polygon_with, starts_of
 from .pieces import joined
 from .xdmf_document import Document, kind_of
 
@@ -36,7 +36,6 @@ _TYPES = [
     (["hexahedron_27", "hex_27"], 50, "hexahedron", 27),
 ]
 _COMPUTED = ("Function", "Coordinates", "Collection", "Tree")
-_POLYGONS = {3: "triangle", 4: "quadrilateral"}
 
 
 def read(path: Path) -> Contents:
@@ -133,7 +132,7 @@ class _Reader:
         listed = nodes.shape[1] if nodes.ndim == 2 and min(nodes.shape) > 1 else width
         listed = int(topology.get("NodesPerElement", 0)) or listed
         if cell == "polygon":
-            cell, width = _POLYGONS.get(listed, cell), listed
+            cell, width = polygon_with(listed), listed
         if listed != width:
             raise Refusal(f"its cells of type {kind} have {listed} nodes, instead of {width}.")
         order = [int(place) for place in topology.get("Order", "").split()]
@@ -142,7 +141,7 @@ class _Reader:
         return [Block(cell, nodes.reshape(-1, width) - base)]
 
     def add_attributes(self, grid: Element, blocks: list[Block], contents: Contents) -> None:
-        ends = np.cumsum([0, *(len(block.nodes) for block in blocks)])
+        ends = starts_of(blocks)
         for attribute in self.children(grid, "Attribute"):
             name, centre = attribute.get("Name", "f"), attribute.get("Center", "Node").lower()
             if centre == "grid":
@@ -216,7 +215,7 @@ def _runs(stream: Array) -> Iterator[tuple[str, Array]]:
             raise Refusal(f"it has cells of type number {stream[0]}, which are not supported.")
         cell, width = types[0]
         if cell == "polygon" and len(stream) > 1 and stream[1] > 2:
-            cell, width = _POLYGONS.get(stream[1], cell), stream[1]
+            cell, width = polygon_with(stream[1]), stream[1]
         head = [stream[0], width] if stream[0] <= 3 else [stream[0]]
         size = len(head) + width
         rows = stream[: len(stream) // size * size].reshape(-1, size)
