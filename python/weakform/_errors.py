@@ -5,7 +5,9 @@ import contextvars
 import linecache
 import re
 import sys
+import warnings
 from collections.abc import Iterator
+from types import FrameType
 from typing import NamedTuple
 
 __all__ = ["BackendError", "ConvergenceError", "Error", "FormError", "MeshError"]
@@ -52,10 +54,21 @@ def user_line() -> SourceLine:
     """The innermost line now running that is not this package's."""
     if source := _blamed.get():
         return source
-    frame = sys._getframe(1)
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OUR_CALLS):
-        frame = frame.f_back
+    frame, _ = _user_frame()
     return SourceLine.at(frame.f_code.co_filename, frame.f_lineno)
+
+
+def warn(message: str) -> None:
+    """At the user's line."""
+    warnings.warn(message, stacklevel=_user_frame()[1])
+
+
+def _user_frame() -> tuple[FrameType, int]:
+    """And its level, where the caller's is 1."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OUR_CALLS):
+        frame, level = frame.f_back, level + 1
+    return frame, level
 
 
 class Error(Exception):

@@ -253,3 +253,22 @@ def test_misuse():
         tape.gradient(J, Function(FunctionSpace(run.mesh, "P", 1, shape=(2,))).sub(0))
     with pytest.raises(FormError, match="a number of bytes"):
         Tape(memory=-1)
+
+
+@pytest.mark.parametrize("series", [False, True])
+def test_values_that_come_back_from_a_file_are_refused(series, tmp_path):
+    def out(r):
+        named = r.u.copy("u")
+        TimeSeries(tmp_path / "u.pvd").write(0, named) if series else write(tmp_path / "u.vtu", named)
+
+    def out_and_in(r):
+        out(r)
+        (path,) = tmp_path.rglob("*.vtu")
+        r.f.interpolate(read_mesh(path).fields["u"])
+
+    assert Run().gradient(out).array == approx(Run().gradient().array)
+    with pytest.raises(FormError, match="cannot follow values through a file"):
+        Run().gradient(out_and_in)
+    assert (
+        Run().gradient(lambda r: (write(tmp_path / "f.vtu", r.f), read_mesh(tmp_path / "f.vtu"))).array.any()
+    )

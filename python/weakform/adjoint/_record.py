@@ -42,8 +42,8 @@ class Record:
         self.derived, self.solvers = Cache(64), Cache(4)
         # What each solver that is alive solves.
         self.problems = weakref.WeakKeyDictionary[object, Any]()
-        # What has been written to a checkpoint.
-        self.saved: list[Value] = []
+        # What has been written to files: each object's key, and the state that it was in.
+        self._filed: dict[tuple[int, State | None], None] = {}
 
     def slot(self, tracked: _core.Tracked) -> Slot:
         key = tracked.identity()
@@ -91,11 +91,24 @@ class Record:
     def glimpse(self, tracked: _core.Tracked, what: str) -> None:
         """Notes a read that the tape cannot follow."""
         slot = self.slot(tracked)
-        if slot.latest is None:
+        self._lose(slot, slot.latest, what)
+
+    def file(self, tracked: _core.Tracked) -> None:
+        """Notes a write to a file, which is harmless until a file is read."""
+        self._filed[tracked.identity(), self.slot(tracked).latest] = None
+
+    def read_file(self, what: str) -> None:
+        """Files can be copied and renamed, so any one may hold all that was written."""
+        for key, state in self._filed:
+            self._lose(self.slots[key], state, what)
+        self._filed.clear()
+
+    def _lose(self, slot: Slot, state: State | None, what: str) -> None:
+        if state is None:
             slot.escape = slot.escape or Escape(len(self.steps), user_line(), what)
         else:
-            slot.first_read = slot.first_read or slot.latest
-            slot.latest.escapes(len(self.steps), what)
+            slot.first_read = slot.first_read or state
+            state.escapes(len(self.steps), what)
 
     @staticmethod
     def _look_at(slot: Slot, state: State) -> None:

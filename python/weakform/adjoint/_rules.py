@@ -194,14 +194,15 @@ def _solve(call: Call) -> Any:
     return report
 
 
-@_rule("save")
-def _save(call: Call) -> Any:
-    call.record.saved += call.record.read(inputs_of(call.args, call.kwargs))
+@_rule("save", "write", "TimeSeries.write")
+def _write_file(call: Call) -> Any:
+    for tracked in inputs_of(call.args, call.kwargs):
+        call.record.file(tracked)
     return call.run()
 
 
-@_rule("load")
-def _load(call: Call) -> Any:
-    for value in call.record.saved:
-        value.escapes(len(call.record.steps), "values through a checkpoint")
+@_rule("load", "read_mesh")
+def _read_file(call: Call) -> Any:
+    kind = "a checkpoint" if call.function.__name__ == "load" else "a file"
+    call.record.read_file(f"values through {kind}")
     return call.run()

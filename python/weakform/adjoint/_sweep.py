@@ -2,11 +2,10 @@
 them, and that gradient."""
 
 import itertools
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from .. import _core
-from .._errors import SourceLine, user_line
+from .._errors import SourceLine, user_line, warn
 from ._controls import Control
 from ._graph import Escape, State, Step, Value
 from ._record import KEPT_VIEW, Record
@@ -151,7 +150,7 @@ def sweep(
     _speaker(paths).refuse_together(next(paths.faults(), None))
     for control, slot in zip(controls, paths.slots, strict=True):
         if slot.first_read is None:
-            warnings.warn(f"the recorded run never reads {control}, so its gradient is zero.", stacklevel=4)
+            warn(f"the recorded run never reads {control}, so its gradient is zero.")
 
     firsts = {slot.first_read for slot in paths.slots}
     sums = dict(seeds)

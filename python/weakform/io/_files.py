@@ -4,13 +4,13 @@ import functools
 import numbers
 import os
 import pathlib
-import warnings
 from collections.abc import Sequence
 
 from .. import _core
 from .._convert import instance, instances, wrong
-from .._errors import Error, MeshError
+from .._errors import Error, MeshError, warn
 from ..fem._function import Function
+from ..language._hooks import recorded
 from ..language._mesh import DEFAULT_ORDERING, Mesh, ordering_name
 from . import _formats
 
@@ -25,6 +25,7 @@ def file_name(path: Path, error: type[Error]) -> bytes:
     return os.fsencode(path)
 
 
+@recorded
 def read_mesh(
     path: Path,
     ordering: str = DEFAULT_ORDERING,
@@ -67,13 +68,14 @@ def read_mesh(
 
 def _warn(messages: Sequence[str | bytes]) -> None:
     for message in messages:
-        warnings.warn(os.fsdecode(message), stacklevel=3)
+        warn(os.fsdecode(message))
 
 
 def _handles(functions: Sequence[object]) -> list[_core.Function]:
     return [f._cpp for given in functions for f in instances(given, Function, "what is written")]
 
 
+@recorded
 def write(path: Path, *functions: Function | Mesh) -> None:
     """Writes functions on a mesh or its submeshes, each under its name, or a mesh alone: .vtu or .xdmf.
 
@@ -98,6 +100,7 @@ class TimeSeries:
         self._cpp = _core.TimeSeries(file_name(path, Error), bool(append))
         self.path = pathlib.Path(os.fsdecode(path))
 
+    @recorded
     def write(self, time: float, *functions: Function) -> None:
         """Adds a step with functions on one mesh, each under its name. Times must increase."""
         if not isinstance(time, numbers.Real):
