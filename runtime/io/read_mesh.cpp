@@ -206,6 +206,7 @@ Mesh read_on_first(const std::string& name, const std::function<MeshFile()>& par
       for (const std::string& left_out :
            ranks.distributed() ? add_tags(tags, arrays.view(), file, cell_of) : add_tags(mesh, file, cell_of))
         options.warn(concat(name, ": ", left_out));
+      for (const std::string& warning : file.warnings) options.warn(concat(name, ": ", warning));
       fields = fields_of(file, cell_of, arrays.gdim);
     });
     if (ranks.distributed()) tags.give_to(mesh);

@@ -74,6 +74,10 @@ void write(const std::filesystem::path& path, std::span<const Function> function
 void write(const std::filesystem::path& path, const Mesh& mesh, const Warn& warn) {
   const Activity timed("write");
   require_format(path);
+  if (mesh.is_periodic() && mesh.ranks().rank() == 0)
+    warn(concat(path.string(),
+                ": this format cannot hold a periodic mesh's seams. Call `periodic` on the mesh ",
+                "that is read back, or keep it with `save`."));
   if (path.extension() == ".xdmf") return write_xdmf(mesh.ranks(), path, mesh);
   std::vector<SampledGrid> grids;
   grids.push_back(sample(mesh));

@@ -323,3 +323,24 @@ def test_surfaces_with_their_names(read):
 def test_a_file_of_another_kind_is_refused_as_that(read, name, contents, message):
     with pytest.raises(MeshError, match=message):
         read(name, contents)
+
+
+def test_a_tie_that_is_left_out_is_named(read):
+    nodes = "".join(f"{k + 1}, {x}, {y}\n" for k, (x, y, _) in enumerate(POINTS))
+    cells = "".join(f"{k + 1}, {a}, {b}, {c}\n" for k, (a, b, c) in enumerate(TRIANGLES + 1))
+    with pytest.warns(UserWarning, match=r"\*TIE is left out") as caught:
+        check_plate(read("m.inp", f"*Node\n{nodes}*Element, type=CPS3\n{cells}" + 2 * "*Tie, name=t\na, b\n"))
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_solid_without_a_physical_volume_is_pointed_out(read):
+    def one_face(volumes):
+        return (
+            f"$MeshFormat\n4.1 0 8\n$EndMeshFormat\n$Entities\n0 0 1 {len(volumes)}\n1 0 0 0 1 1 1 1 7 0\n"
+            f"{''.join(volumes)}$EndEntities\n$Nodes\n1 3 1 3\n2 1 0 3\n1\n2\n3\n1 0 0\n0 1 0\n0 0 1\n"
+            "$EndNodes\n$Elements\n1 1 1 1\n2 1 2 1\n1 1 2 3\n$EndElements\n"
+        )
+
+    assert read("shell.msh", one_face([])).cell_tags == [7]
+    with pytest.warns(UserWarning, match="add a physical volume"):
+        assert read("solid.msh", one_face(["1 0 0 0 1 1 1 0 1 1\n"])).tdim == 2

@@ -250,7 +250,8 @@ def test_the_sides_of_a_periodic_mesh_stay_apart(tmp_path, cell, suffix):
         np.ptp(plain.points[plain.cells, 0], axis=1)
     )
     write(tmp_path / "plain.vtu", plain)
-    write(tmp_path / "joined.vtu", mesh)
+    with pytest.warns(UserWarning, match="periodic mesh's seams"):
+        write(tmp_path / "joined.vtu", mesh)
     assert (tmp_path / "plain.vtu").read_bytes() == (tmp_path / "joined.vtu").read_bytes()
 
 

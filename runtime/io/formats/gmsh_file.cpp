@@ -53,10 +53,23 @@ class Parser {
     if (version_ == 0) in_.refuse("this is not a Gmsh mesh: it has no $MeshFormat section");
     if (!mesh_sections_.contains("Elements"))
       in_.refuse("the file ends before its $Elements section. It is cut short, or holds no mesh");
+    if (lacks_its_volumes())
+      file_.warnings.emplace_back(
+          "its volumes are in no physical group, so Gmsh has saved none of their cells. For a solid, add a "
+          "physical volume and mesh it in 3D.");
     return std::move(file_);
   }
 
  private:
+  /// Once there is a physical group, Gmsh saves only the elements of such groups.
+  [[nodiscard]] bool lacks_its_volumes() const {
+    const auto volumes = groups_of_entity_.lower_bound({3, std::numeric_limits<int>::min()});
+    const auto in_a_group = [](const auto& entity) { return !entity.second.empty(); };
+    return volumes != groups_of_entity_.end() && file_.lists_of_dimension(3).empty() &&
+           std::any_of(groups_of_entity_.begin(), volumes, in_a_group) &&
+           std::none_of(volumes, groups_of_entity_.end(), in_a_group);
+  }
+
   void read_section(std::string_view section) {
     const std::string end = concat("$End", section);
     if (section.find('\r') != std::string_view::npos)

@@ -63,6 +63,8 @@ struct MeshFile {
   /// Each stands for the exterior facets whose vertices it has, by their positions.
   std::map<std::string, std::vector<std::int64_t>> node_sets = {};
   std::map<std::string, View> views = {};
+  /// A sentence on each thing that its author may expect of the file, and that it lacks.
+  std::vector<std::string> warnings = {};
 
   Elements& list_of(const ElementType& type) {
     return elements.try_emplace(type, Elements{type}).first->second;

@@ -24,6 +24,7 @@ _FAMILIES = [
 _BEAMS = r"(?:(?:B|PIPE)[23]|D?SAX|MAX)(\d)"
 _ORDERS = {"hexahedron": "01 12 23 03 45 56 67 47 04 15 26 37 01234567 0123 4567 0145 1256 2367 0347"}
 _NOT_GEOMETRY = r"SPRING|DASHPOT|MASS|ROTARYI|CONN|GAP|DCOUP|HEATCAP|JOINTC"
+_JOINTS = ["TIE", "MPC", "EQUATION"]
 _GENERATORS = ["NGEN", "NFILL", "NCOPY", "NMAP", "ELGEN", "ELCOPY", "IMPORT", "SYMMETRICMODELGENERATION"]
 
 
@@ -71,6 +72,9 @@ class _Model:
                 self.postponed.append(keyword)
             else:
                 self.take_group(keyword)
+        elif keyword.name in _JOINTS:
+            omission = f"its *{keyword.name} is left out, so the mesh is not joined there."
+            self.omissions += [] if omission in self.omissions else [omission]
         elif keyword.name in _GENERATORS:
             raise keyword.refusal(f"*{keyword.name} is not supported. List every node and element in full.")
 
