@@ -167,3 +167,10 @@ def test_quadrature_and_real_functions_and_submeshes():
 def test_a_periodic_solid_shows_its_joined_sides():
     u = Function(FunctionSpace(UnitCubeMesh(2, 2, 2).periodic(*np.eye(3)), "P", 1)).interpolate(0.5)
     assert values_at(POINTS, u, view=(0, 0, 1)) == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize(("width", "words"), [(2.2, 1), (2.7, 1), (5, 20)])
+def test_a_title_is_whole(width, words, tmp_path):
+    V = FunctionSpace(RectangleMesh((0, 0), (width, 1), (4, 2)), "P", 1, (2,))
+    ax = plot(Function(V).interpolate(lambda x: x), tmp_path / "wide.png", "Velocity " * words)
+    assert all(ax.figure.bbox.contains(*corner) for corner in ax.title.get_window_extent().corners())

@@ -51,9 +51,12 @@ def _new_axes(panels: list[Panel], on_screen: bool) -> list[Any]:
 
     columns = len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3
     rows = -(-len(panels) // columns)
-    size = 5.6 * columns, rows * (1.3 + 4.6 * max(panel.aspect for panel in panels))
+    aspect = max(panel.aspect for panel in panels)
+    size = 5.6 * columns, rows * (1.3 + 4.6 * aspect)
     make = optional_module("matplotlib.pyplot", "plot", "Matplotlib").figure if on_screen else Figure
-    figure = make(figsize=size, dpi=100 if on_screen else 130, layout="constrained")
+    # The first would squeeze a tall picture's colour bar, and the second clip a wide picture's title.
+    layout = "compressed" if aspect < 1 else "constrained"
+    figure = make(figsize=size, dpi=100 if on_screen else 130, layout=layout)
     return [figure.add_subplot(rows, columns, k + 1) for k in range(len(panels))]
 
 
@@ -74,7 +77,7 @@ def _draw(panels: list[Panel], axes: list[Any], title: str | None) -> None:
     for panel, target in zip(panels, axes, strict=True):
         panel.draw(target)
     if title is not None:
-        (axes[0].set_title if len(axes) == 1 else axes[0].figure.suptitle)(title)
+        (axes[0].set_title if len(axes) == 1 else axes[0].figure.suptitle)(title, wrap=True)
 
 
 def _save(figure: Any, path: Path) -> None:
