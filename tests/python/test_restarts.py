@@ -178,7 +178,7 @@ def test_a_file_has_the_oldest_version_that_holds_it(path):
 
 def test_seams_that_a_move_has_bent_apart(path):
     mesh = UnitSquareMesh(2, 2, "quadrilateral").periodic((1, 0), (0, 1))
-    mesh.move(lambda x: (x[0], x[1] * (1 + x[0])))
+    mesh.move(lambda x: (x[0] + (2 * x[0] - 1) * x[1] * (1 - x[1]), x[1]))  # both sides bulge outwards
     u = Function(FunctionSpace(mesh, "P", 3), name="u")
     u.array[:] = np.cos(np.arange(36))
     save(path, mesh, u)
