@@ -11,13 +11,7 @@ from numpy.typing import DTypeLike
 from . import _core
 from ._errors import FormError, SourceLine, blaming
 from ._form_script import run_script
-from .language import (
-    Constant,
-    Expr,
-    Form,
-    as_ufl,
-    lhs,
-)
+from .language import Constant, Expr, Form, as_ufl, lhs
 from .language._constant import VALUE_IN_FORM_FILE
 from .language._from_ufl import Translator, from_ufl, has_complex_numbers
 from .language._reference_points import form_at_points

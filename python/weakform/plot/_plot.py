@@ -55,7 +55,7 @@ def _new_axes(panels: list[Panel], on_screen: bool) -> list[Any]:
     size = 5.6 * columns, rows * (1.3 + 4.6 * aspect)
     make = optional_module("matplotlib.pyplot", "plot", "Matplotlib").figure if on_screen else Figure
     # The first would squeeze a tall picture's colour bar, and the second clip a wide picture's title.
-    layout = "compressed" if aspect < 1 else "constrained"
+    layout: Any = "compressed" if aspect < 1 else "constrained"
     figure = make(figsize=size, dpi=100 if on_screen else 130, layout=layout)
     return [figure.add_subplot(rows, columns, k + 1) for k in range(len(panels))]
 
