@@ -1,4 +1,4 @@
-"""Uses MPI, METIS, SLEPc and HDF5, each where a build without it would raise an error. Run it on two ranks."""
+"""Uses MPI, METIS, SLEPc and HDF5 in ways that fail without them. Run it on two ranks."""
 
 import numpy as np
 
