@@ -1,11 +1,13 @@
 #include <weakform/runtime/comm/exit.hpp>
 
 #include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
 
 #include <weakform/runtime/comm/fork.hpp>
+#include <weakform/runtime/comm/launcher.hpp>
 #include <weakform/runtime/comm/ranks.hpp>
 
 namespace weakform {
@@ -15,7 +17,7 @@ std::atomic<void (*)()> finaliser = nullptr;
 std::atomic<bool> finished = false;
 
 void exit_with(int status, void* /*context*/) {
-  if (status != 0) abort_job(status);
+  if (status != 0 && mpi_processes() > 1) abort_job(status);
   finish_job();
 }
 
@@ -41,11 +43,16 @@ void finish_job_at_exit(void (*finalise)()) {
 }
 
 void abort_job(int status) {
-  if (is_child_of_rank() || mpi_processes() < 2) return;
+  if (is_child_of_rank()) return;
+  const bool awaited = launcher::processes() > 1 && mpi_processes() == 0 && !Ranks::joined().distributed();
+  if (mpi_processes() < 2 && !awaited) return;
   // The launcher drops what it has not yet passed on when it hears of this.
   std::fflush(nullptr);
   std::this_thread::sleep_for(std::chrono::milliseconds(200));
-  abort_mpi(status);
+  if (!awaited) return abort_mpi(status);
+  // The others would wait for ever for this one to start MPI. MPICH's launcher ends them only for a signal.
+  std::signal(SIGTERM, SIG_DFL);
+  std::raise(SIGTERM);
 }
 
 }  // namespace weakform

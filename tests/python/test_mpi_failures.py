@@ -107,6 +107,13 @@ def test_the_status_is_kept_where_it_is_known():
     assert launch(script, python=("-m", "mpi4py", "-c")).returncode == 3
 
 
+def test_an_exception_before_mpi_has_started_ends_the_job():
+    rank = "int(os.environ.get('PMI_RANK') or os.environ['OMPI_COMM_WORLD_RANK'])"
+    result = launch(f"import os, weakform; 1 / {rank}; weakform.UnitIntervalMesh(4)")
+    assert result.returncode != 0
+    assert "ZeroDivisionError" in result.stderr
+
+
 def test_an_exception_before_the_first_mesh_ends_the_job():
     script = "from mpi4py import MPI; import weakform; 1 / MPI.COMM_WORLD.rank; weakform.UnitIntervalMesh(4)"
     result = launch(script)
