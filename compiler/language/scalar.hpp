@@ -12,12 +12,12 @@ namespace weakform {
 enum class Op : std::uint8_t {
   number, terminal,
   variable,  ///< its operand, under a label that `diff` can find
-  complex,   ///< its real and its imaginary part. No other node has one among its operands.
   add, multiply, divide, power, min, max, atan2,
-  bessel_j, bessel_y, bessel_i, bessel_k,  ///< of an order and a number
   abs, sign, sqrt, exp, ln, erf, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh,
   less, less_equal, equal, not_equal, both, either, negation,
-  select
+  select,
+  bessel_j, bessel_y, bessel_i, bessel_k,  ///< of an order and a number
+  complex ///< its real and its imaginary part. No other node has one among its operands.
 };
 // clang-format on
 

@@ -177,7 +177,8 @@ class PatchCutter {
       for (const Index visit : visits_of(row))
         visit_numbers_[member_of_[visit / height_] * height_ + visit % height_] = 0;
     auto* const words = table<std::uint16_t>(patch, patch.visits_at);
-    for (std::uint16_t i = 0, number = 0; i < height_; ++i)
+    std::uint16_t number = 0;
+    for (int i = 0; i < height_; ++i)
       for (std::size_t word = i; word < visit_numbers_.size(); word += height_)
         if (visit_numbers_[word] == 0)
           words[visit_numbers_[word] = number++] = static_cast<std::uint16_t>(word);

@@ -75,7 +75,7 @@ std::string describe_geometry(const Element& geometry) {
                 " dimensions");
 }
 
-const Mesh& ancestor_of(const Mesh& mesh, std::size_t generations) {
+Mesh ancestor_of(const Mesh& mesh, std::size_t generations) {
   return generations > 0 && mesh.parent() ? ancestor_of(*mesh.parent(), generations - 1) : mesh;
 }
 
@@ -89,7 +89,7 @@ GeneratedForm::GeneratedForm(Definition definition, Mesh mesh)
                   ". Change the mesh in the form file.");
 }
 
-GeneratedForm::GeneratedForm(Definition definition, const FunctionSpace& test, const FunctionSpace& trial)
+GeneratedForm::GeneratedForm(const Definition& definition, const FunctionSpace& test, const FunctionSpace& trial)
     : GeneratedForm(definition, ancestor_of(test.mesh(), definition.home.size())) {
   if (!definition_.elements.empty())
     require_element("its test function", test, definition_.elements[0], homes_of(0));

@@ -50,9 +50,9 @@ class GeneratedForm {
   };
 
   GeneratedForm(Definition definition, Mesh mesh);
-  GeneratedForm(Definition definition, const FunctionSpace& space)
-      : GeneratedForm(std::move(definition), space, space) {}
-  GeneratedForm(Definition definition, const FunctionSpace& test, const FunctionSpace& trial);
+  GeneratedForm(const Definition& definition, const FunctionSpace& space)
+      : GeneratedForm(definition, space, space) {}
+  GeneratedForm(const Definition& definition, const FunctionSpace& test, const FunctionSpace& trial);
 
   [[nodiscard]] Function given(std::string_view name, const CoefficientValue& value, const Element& element,
                                const Homes& homes = {}) const;

@@ -12,7 +12,7 @@ namespace {
 
 using solver::Values;
 
-const EigenProblem& checked_problem(const EigenProblem& problem) {
+EigenProblem checked_problem(const EigenProblem& problem) {
   for (const auto& [name, form] : {std::pair("a", &problem.a), std::pair("m", &problem.m)}) {
     if (form->rank() != 2)
       throw FormError("eigensolve takes two bilinear forms, each with a trial and a test function. `", name,

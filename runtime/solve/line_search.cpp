@@ -103,8 +103,10 @@ bool LineSearch::retreat(Out x) {
   whole_ = false;
   bool found = false;
   for (int halvings = 1; !found && halvings <= most_halvings; ++halvings) {
-    if (halvings == useful_halvings + 1 && kind_ == Kind::watchdog && (by_work_ = found = balance_work(x)))
-      break;
+    if (halvings == useful_halvings + 1 && kind_ == Kind::watchdog) {
+      by_work_ = found = balance_work(x);
+      if (found) break;
+    }
     const double fraction = std::ldexp(1.0, -halvings);
     set(x, base_->x, {-fraction, base_->step});
     found = merit_of(system_.residual(x)) < (1 - sufficient_decrease * fraction) * base_->merit;

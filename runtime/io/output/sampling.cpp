@@ -128,7 +128,7 @@ PointNumbers numbers_for(const FunctionSpace& space, bool continuous) {
 
 /// A function in this element on `mesh`. From a submesh, the element is discontinuous, and NaN elsewhere.
 Function sampled_on(const Mesh& mesh, const Element& element, const Part& part) {
-  const Function own = Function(FunctionSpace(part.mesh(), element)).interpolate(part.function);
+  Function own = Function(FunctionSpace(part.mesh(), element)).interpolate(part.function);
   if (part.mesh() == mesh) return own;
   const Function whole(FunctionSpace(mesh, element));
   const CellDofs from(own.space()), to(whole.space());

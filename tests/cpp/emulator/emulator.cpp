@@ -126,19 +126,19 @@ TEST_CASE("a barrier that is missing or divergent shows") {
 TEST_CASE("two threads that write one address need a barrier between them") {
   const auto race = ContainsSubstring("as another thread had, with no barrier between them");
   const auto in_turn = [](const char* place, int second, const char* barrier) {
-    return outcome_of(concat("__shared__ double s; if (threadIdx.x == 0) ", place, " = 1; ", barrier,
+    return outcome_of(concat("extern __shared__ double s[]; if (threadIdx.x == 0) ", place, " = 1; ", barrier,
                              " if (threadIdx.x == ", second, ") ", place, " = 2;"),
-                      {1, 64});
+                      {1, 64, 8});
   };
-  CHECK_THAT(in_turn("s", 1, ""), race);
-  CHECK(in_turn("s", 1, "__syncwarp();") == "0 0 0");
+  CHECK_THAT(in_turn("s[0]", 1, ""), race);
+  CHECK(in_turn("s[0]", 1, "__syncwarp();") == "0 0 0");
   CHECK_THAT(in_turn("a.x[0]", 32, "__syncwarp();"), race);
   CHECK(in_turn("a.x[0]", 32, "__syncthreads();") == "2 0 0");
   CHECK_THAT(outcome_of("__syncthreads(); a.x[1] += 1;", {2, 1}), race);
 }
 
 TEST_CASE("a misaligned access is a fault, and so is __ldg of what the launch has written") {
-  CHECK_THAT(outcome_of("a.x[2] = *(double*)((char*)a.x + 4);"),
+  CHECK_THAT(outcome_of("a.x[2] = *(double*)((char*)a.x + 4 * blockDim.x);"),
              ContainsSubstring("misaligned access to byte 4"));
   CHECK_THAT(outcome_of("a.x[0] = 1; a.x[1] = __ldg(a.x);"), ContainsSubstring("with __ldg"));
 }
