@@ -164,11 +164,11 @@ double evaluate(Op op, double a, double b) {
 
 std::string_view name_of(Op op) {
   constexpr std::array<std::string_view, static_cast<int>(Op::complex) + 1> names{
-      "number",    "terminal",  "variable", "+",        "*",          "/",        "pow",
-      "min_value", "max_value", "atan2",    "abs",
-      "sign",      "sqrt",      "exp",      "ln",       "erf",      "sin",        "cos",      "tan",
-      "asin",      "acos",      "atan",     "sinh",     "cosh",     "tanh",       "<",        "<=",
-      "==",        "!=",        "&&",       "||",       "!",        "conditional", "bessel_J", "bessel_Y", "bessel_I", "bessel_K", "complex"};
+      "number",      "terminal", "variable", "+",        "*",        "/",      "pow",  "min_value",
+      "max_value",   "atan2",    "abs",      "sign",     "sqrt",     "exp",    "ln",   "erf",
+      "sin",         "cos",      "tan",      "asin",     "acos",     "atan",   "sinh", "cosh",
+      "tanh",        "<",        "<=",       "==",       "!=",       "&&",     "||",   "!",
+      "conditional", "bessel_J", "bessel_Y", "bessel_I", "bessel_K", "complex"};
   return names.at(static_cast<int>(op));
 }
 

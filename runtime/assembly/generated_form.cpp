@@ -89,7 +89,8 @@ GeneratedForm::GeneratedForm(Definition definition, Mesh mesh)
                   ". Change the mesh in the form file.");
 }
 
-GeneratedForm::GeneratedForm(const Definition& definition, const FunctionSpace& test, const FunctionSpace& trial)
+GeneratedForm::GeneratedForm(const Definition& definition, const FunctionSpace& test,
+                             const FunctionSpace& trial)
     : GeneratedForm(definition, ancestor_of(test.mesh(), definition.home.size())) {
   if (!definition_.elements.empty())
     require_element("its test function", test, definition_.elements[0], homes_of(0));

@@ -134,7 +134,8 @@ Function sampled_on(const Mesh& mesh, const Element& element, const Part& part) 
   const CellDofs from(own.space()), to(whole.space());
   const auto known = own.values().read();
   const auto values = whole.values().modify();
-  for_each_index(mesh.layers().owned, [&, in_part = CellsIn(part.mesh(), mesh)](Index cell) {
+  const CellsIn in_part(part.mesh(), mesh);
+  for_each_index(mesh.layers().owned, [&](Index cell) {
     const Index source = in_part(cell);
     for (int k = 0; k < to.size(); ++k)
       values[to.dof(cell, k)] =
