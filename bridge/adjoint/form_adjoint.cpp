@@ -113,7 +113,7 @@ EquationAdjoint::EquationAdjoint(const Equation& equation, const Function& u, st
       derivatives_(lagrangian(), options) {}
 
 Form EquationAdjoint::lagrangian() const {
-  const Form of_equation = -real_part_of(action(residual_, multiplier_));
+  Form of_equation = -real_part_of(action(residual_, multiplier_));
   if (nullspace_.empty()) return of_equation;
   // The solution is orthogonal to the null space, and the load is balanced, in an inner product of the mesh.
   return of_equation +

@@ -3,13 +3,19 @@
 
 #include <weakform/runtime/kernel/math.hpp>
 
+#ifndef __CUDACC__
+// Clang has no built-ins for these, and a kernel includes no standard header.
+extern "C" double jn(int order, double x) noexcept;
+extern "C" double yn(int order, double x) noexcept;
+#endif
+
 namespace weakform::kernel {
 
 WEAKFORM_KERNEL double bessel_J(double order, double x) {
-  return WEAKFORM_LIBM(jn)(static_cast<int>(order), x);
+  return ::jn(static_cast<int>(order), x);
 }
 WEAKFORM_KERNEL double bessel_Y(double order, double x) {
-  return WEAKFORM_LIBM(yn)(static_cast<int>(order), x);
+  return ::yn(static_cast<int>(order), x);
 }
 
 /// By its power series, whose terms soon all have one sign.

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the assembly of complex, quadrature, submesh and real forms on weakform and on DOLFINx, one core each.
+"""Times complex, quadrature, submesh and real forms on weakform and on DOLFINx, one core each.
 
     spaces.py --peer "micromamba run -p PEER_ENV python"
 
