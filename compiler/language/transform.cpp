@@ -213,7 +213,7 @@ Form adjoint(const Form& form) {
   if (arguments.size() != 2)
     throw FormError("adjoint takes a bilinear form, with a test and a trial function.");
   Form swapped = replace(form, {{Expr(arguments[0]), TrialFunction(arguments[0]->space())},
-                                      {Expr(arguments[1]), TestFunction(arguments[1]->space())}});
+                                {Expr(arguments[1]), TestFunction(arguments[1]->space())}});
   if (!arguments[1]->is_complex()) return swapped;
   std::vector<Integral> integrals = swapped.integrals();
   for (Integral& integral : integrals) integral.integrand = from_real_part(integral.integrand.real());

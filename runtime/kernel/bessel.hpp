@@ -11,12 +11,8 @@ extern "C" double yn(int order, double x) noexcept;
 
 namespace weakform::kernel {
 
-WEAKFORM_KERNEL double bessel_J(double order, double x) {
-  return ::jn(static_cast<int>(order), x);
-}
-WEAKFORM_KERNEL double bessel_Y(double order, double x) {
-  return ::yn(static_cast<int>(order), x);
-}
+WEAKFORM_KERNEL double bessel_J(double order, double x) { return ::jn(static_cast<int>(order), x); }
+WEAKFORM_KERNEL double bessel_Y(double order, double x) { return ::yn(static_cast<int>(order), x); }
 
 /// By its power series, whose terms soon all have one sign.
 WEAKFORM_APART inline double bessel_I(double order, double x) {
