@@ -272,3 +272,19 @@ def test_values_that_come_back_from_a_file_are_refused(series, tmp_path):
     assert (
         Run().gradient(lambda r: (write(tmp_path / "f.vtu", r.f), read_mesh(tmp_path / "f.vtu"))).array.any()
     )
+
+
+def test_what_petsc4py_may_read_is_refused():
+    pytest.importorskip("petsc4py")
+    run = Run()
+    solver = LinearSolver(run.mass == run.v * dx, run.f)
+    plain = run.gradient(lambda r: solver.solve()).array
+    try:
+        ksp = solver.ksp
+    except BackendError:
+        pytest.skip("the solvers do not use petsc4py's PETSc")
+    ksp.setType("cg")
+    with pytest.raises(FormError, match="`ksp` or `snes` is being kept"):
+        run.gradient(lambda r: solver.solve())
+    del ksp
+    assert run.gradient(lambda r: solver.solve()).array == approx(plain)

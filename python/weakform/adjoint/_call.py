@@ -88,9 +88,12 @@ def glimpsed(function: Callable[..., Any], arguments: list[Any]) -> list[_core.T
     return inputs_of(arguments)
 
 
+_UNFOLLOWED = {"__dlpack__": "DLPack", "assemble": "an assembled matrix", "_view": "petsc4py's objects"}
+
+
 def unfollowed(call: Call) -> Any:
     name = call.function.__name__
-    what = {"__dlpack__": "DLPack", "assemble": "an assembled matrix"}.get(name, f"`{name}`")
+    what = _UNFOLLOWED.get(name, f"`{name}`")
     for tracked in glimpsed(call.function, [call.args, call.kwargs]):
         call.record.glimpse(tracked, what)
     return call.watch()

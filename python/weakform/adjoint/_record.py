@@ -11,6 +11,7 @@ from ._graph import Cache, Escape, State, Step, Value
 from ._store import Store
 
 KEPT_VIEW = "a view of its values, from `array`, `value` or DLPack, is being kept"
+KEPT_PETSC = "its solver's `ksp` or `snes` is being kept"
 UNSEEN_WRITE = (
     "it reads values that were changed in a way that the tape cannot follow. Write to them with `assign` or "
     "`interpolate`, while the tape records."

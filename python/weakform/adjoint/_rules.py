@@ -10,6 +10,7 @@ from ..fem._assembly import Vector, assemble
 from ..fem._displacement import at_nodes
 from ..fem._function import DirichletBC, Function
 from ..fem._norms import errornorm, norm, project
+from ..fem._petsc import any_is_kept
 from ..fem._solving import LinearSolver, NonlinearSolver
 from ..language._constant import Constant, mesh_and_value
 from ..language._expr import Expr
@@ -22,7 +23,7 @@ from ._call import GET_VALUE, SET_ARRAY, SET_VALUE, Call, unfollowed
 from ._graph import Step
 from ._inputs import Source, inputs_of, read_obstacles
 from ._number import TapedNumber
-from ._record import Record
+from ._record import KEPT_PETSC, Record
 from ._solves import Problem, Solve
 from ._steps import Assembly, Copy, Interpolation, Move, Transfer
 
@@ -191,6 +192,8 @@ def _solve(call: Call) -> Any:
     step.keep(call.samples)
     problem.adopt(solver, call.record.solvers)
     call.record.write(problem.target, step)
+    if any_is_kept(solver._views):
+        step.result.escapes(len(call.record.steps), KEPT_PETSC)
     return report
 
 

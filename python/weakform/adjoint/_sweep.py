@@ -8,8 +8,13 @@ from .. import _core
 from .._errors import SourceLine, user_line, warn
 from ._controls import Control
 from ._graph import Escape, State, Step, Value
-from ._record import KEPT_VIEW, Record
+from ._record import KEPT_PETSC, KEPT_VIEW, Record
 from ._replay import Replay
+
+_IF_KEPT = {
+    KEPT_VIEW: "Delete the view before recording, or keep a copy instead.",
+    KEPT_PETSC: "The tape cannot see what it reads. Delete the variable before recording. Settings stay.",
+}
 
 
 class Paths:
@@ -111,11 +116,9 @@ class Paths:
 
     @staticmethod
     def _escaped(escape: Escape, control: Control) -> str:
-        if escape.what == KEPT_VIEW:
-            advice = "Delete the view before recording, or keep a copy instead."
-            return _no_gradient(
-                escape.source, control, f"something depends on it while {KEPT_VIEW}. {advice}"
-            )
+        if advice := _IF_KEPT.get(escape.what):
+            reason = f"something depends on it while {escape.what}. {advice}"
+            return _no_gradient(escape.source, control, reason)
         return _no_gradient(
             escape.source,
             control,

@@ -1,6 +1,7 @@
 """petsc4py's view of objects that the core has made."""
 
 import ctypes
+import sys
 from typing import Any
 
 from .. import _core
@@ -28,3 +29,12 @@ def wrapped(PETSc: Any, kind: str, address: int) -> Any:
         ("PyCapsule_GetPointer", ctypes.pythonapi)
     )
     return ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p)(pointer(capsule, name(capsule)))(address)
+
+
+def any_is_kept(views: dict[str, Any]) -> bool:
+    """Whether anything but this dict refers to one of them."""
+
+    def most_references(held: dict[str, Any]) -> int:
+        return max((sys.getrefcount(held[name]) for name in held), default=0)
+
+    return most_references(views) > most_references({"alone": object()})
