@@ -179,6 +179,11 @@ def test_what_is_not_built_is_refused_by_name(integral, words):
         wf.from_ufl(form)
 
 
+def test_a_lone_trial_function_numbers_a_vector():
+    vectors = [wf.assemble(wf.from_ufl(w.dx(0) * ufl.ds, MESH)).array for w in (ufl.TrialFunction(V), v)]
+    assert_allclose(*vectors)
+
+
 def test_real_and_quadrature_elements():
     at_points = coefficient_of(basix_ufl.quadrature_element("triangle", (2,), degree=3))
     d = ufl.TestFunction(ufl.FunctionSpace(DOMAIN, basix_ufl.real_element("triangle", (2,))))

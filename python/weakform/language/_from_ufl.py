@@ -19,7 +19,7 @@ from ._measure import METADATA, Measure
 from ._mesh import Mesh
 from ._space import FunctionSpace
 from ._terminals import Argument, Coefficient, Identity, PermutationSymbol, zero
-from ._transform import derivative, diff
+from ._transform import derivative, diff, replace
 from ._ufl_elements import element_from_ufl
 
 __all__ = ["from_ufl"]
@@ -267,4 +267,8 @@ def from_ufl(
             if f in values
         )
         dtype = complex if written or given else float
-    return sum(map(Translator(mesh, values, dtype).integral, form.integrals()), Form(_core.Form()))
+    ours = sum(map(Translator(mesh, values, dtype).integral, form.integrals()), Form(_core.Form()))
+    match ours.arguments():
+        case [only] if only.number() == 1:  # FFCx takes a lone trial function for a test function.
+            return replace(ours, {only: Argument(only.function_space, 0)})
+    return ours
