@@ -288,3 +288,5 @@ def test_what_petsc4py_may_read_is_refused():
         run.gradient(lambda r: solver.solve())
     del ksp
     assert run.gradient(lambda r: solver.solve()).array == approx(plain)
+    with pytest.raises(FormError, match="cannot follow petsc4py's objects"):
+        run.gradient(lambda r: r.f.assign(solver.ksp.getOperators()[0].norm()))

@@ -165,6 +165,7 @@ class _Solver:
         self._show_report()
         return self._report
 
+    @recorded
     def _view(self, kind: str) -> Any:
         if kind not in self._views:
             PETSc = shared_petsc(f"`{kind.lower()}`")
