@@ -98,11 +98,12 @@ WEAKFORM_KERNEL void device_interpolation(const Arguments& arguments) {
 
 #define WEAKFORM_ENTRY extern "C" __global__ void __launch_bounds__(weakform::kernel::block_threads)
 /// Has the host told how to plan for a kernel, and starts its entry point.
-#define WEAKFORM_PATCH_ENTRY(name, Kernel)                                 \
-  WEAKFORM_ENTRY name##_shape(weakform::kernel::DevicePatchShape* shape) { \
-    *shape = weakform::kernel::InDevicePatch<Kernel>::shape();             \
-  }                                                                        \
-  extern "C" __global__ void __launch_bounds__(weakform::kernel::InDevicePatch<Kernel>::threads) name
+#define WEAKFORM_PATCH_ENTRY(name, Kernel)                                                       \
+  WEAKFORM_ENTRY name##_shape(weakform::kernel::DevicePatchShape* shape) {                       \
+    *shape = weakform::kernel::InDevicePatch<Kernel>::shape();                                   \
+  }                                                                                              \
+  extern "C" __global__ void __launch_bounds__(weakform::kernel::InDevicePatch<Kernel>::threads, \
+                                               weakform::kernel::InDevicePatch<Kernel>::least_blocks) name
 
 // Every module holds these, so that an application that was compiled ahead of time needs no compiler for
 // them.

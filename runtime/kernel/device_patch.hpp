@@ -15,6 +15,8 @@ struct InDevicePatch {
   static constexpr bool whole = whole_terms <= 55;
   static constexpr int terms = whole ? static_cast<int>(whole_terms) : E::R * E::columns;
   static constexpr int threads = E::rank < 2 ? block_threads : whole_terms <= 21 ? 512 : 256;
+  /// Left to itself, with 0, ptxas keeps two blocks resident. Some kernels then spill, so they ask for one.
+  static constexpr int least_blocks = E::rank < 2 || (!whole && E::passes > 1) ? 1 : 0;
 
   /// It is odd, which spreads a warp's members over the memory's banks.
   static constexpr int pass_values =

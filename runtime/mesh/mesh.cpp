@@ -371,7 +371,8 @@ std::vector<Index> Mesh::tagged_facets(std::span<const Tag> tags) const {
   std::vector<Tag> marked(tags.begin(), tags.end());
   if (std::erase(marked, Tag("on_boundary")) == 0) return state_->facet_tags.united(tags);
   const auto sides = facets();
-  const auto exterior = indices_where(static_cast<Index>(sides.size()), [&](Index f) { return sides[f].exterior(); });
+  const auto exterior =
+      indices_where(static_cast<Index>(sides.size()), [&](Index f) { return sides[f].exterior(); });
   std::vector<Index> all;
   std::ranges::set_union(state_->facet_tags.united(marked), exterior, std::back_inserter(all));
   return all;

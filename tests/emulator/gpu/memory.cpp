@@ -82,7 +82,7 @@ void check_margin(std::uint64_t address) {
 std::string locate(std::uint64_t address) {
   constexpr std::uint64_t near = 1 << 19;
   for (const auto [start, bytes] : buffers) {
-    if (address - (start + bytes) < near)
+    if (address - start < bytes + near)
       return concat("byte ", address - start, " of a buffer of ", bytes, " bytes");
     if (start - address < near) return concat(start - address, " bytes before a buffer of ", bytes, " bytes");
   }
