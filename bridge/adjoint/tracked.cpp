@@ -1,6 +1,7 @@
 #include <weakform/bridge/adjoint/tracked.hpp>
 
 #include <weakform/compiler/language/traverse.hpp>
+#include <weakform/runtime/comm/halo.hpp>
 
 namespace weakform {
 namespace {

@@ -1,4 +1,5 @@
 #include <weakform/compiler/language/expr.hpp>
+#include <weakform/compiler/language/traverse.hpp>
 #include <weakform/runtime/comm/ranks.hpp>
 #include <weakform/runtime/io/output/tessellation.hpp>
 

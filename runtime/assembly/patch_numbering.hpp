@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weakform/runtime/assembly/region.hpp>
+#include <weakform/runtime/device/pages.hpp>
 #include <weakform/runtime/space/first_touch.hpp>
 
 namespace weakform {

@@ -6,6 +6,7 @@
 #include <weakform/core/activity.hpp>
 #include <weakform/core/error.hpp>
 #include <weakform/runtime/assembly/assembler.hpp>
+#include <weakform/runtime/kernel/patch_contract.hpp>
 #include <weakform/runtime/space/ghosts.hpp>
 
 namespace weakform {

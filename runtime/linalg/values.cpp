@@ -128,14 +128,6 @@ double reduce(Reduce::Formula formula, In x, Term y, const Positions* at = nullp
   return reduce_soon(formula, x, y, at).value();
 }
 
-double safe_norm(In x, const Positions* at) {
-  const double squares = reduce(Reduce::Formula::dot, x, x, at);
-  if (squares > 1e-250 && squares < infinity) return std::sqrt(squares);
-  const double scale = reduce(Reduce::Formula::largest_ratio, x, 1.0, at);
-  if (scale == 0 || scale == infinity) return scale;
-  return scale * std::sqrt(reduce(Reduce::Formula::squared_ratios, x, scale, at));
-}
-
 }  // namespace
 
 void set(Out out, Term x, Term y) { entrywise(out, Entrywise::Formula::sum, x, y); }
@@ -185,8 +177,14 @@ double largest(In x, Term scale) { return reduce(Reduce::Formula::largest_ratio,
 Number largest_soon(In x, Term scale) { return reduce_soon(Reduce::Formula::largest_ratio, x, scale); }
 bool equal(In x, In y) { return reduce(Reduce::Formula::largest_difference, x, y) == 0; }
 
-double norm(In x) { return safe_norm(x, nullptr); }
-double norm_at(const Positions& at, In x) { return safe_norm(x, &at); }
+double norm(In x) {
+  const double squares = dot(x, x);
+  if (squares > 1e-250 && squares < infinity) return std::sqrt(squares);
+  const double scale = largest(x);
+  if (scale == 0 || scale == infinity) return scale;
+  return scale * std::sqrt(reduce(Reduce::Formula::squared_ratios, x, scale));
+}
+
 double largest_at(const Positions& at, In x, Term scale) {
   return reduce(Reduce::Formula::largest_ratio, x, scale, &at);
 }

@@ -104,11 +104,10 @@ double gross_dot(In x, In y);
 double largest(In x, Term scale = 1.0);
 /// The same without waiting for a device.
 Number largest_soon(In x, Term scale);
+/// The same over some of the entries, such as those of one field.
+double largest_at(const Positions& at, In x, Term scale = 1.0);
 /// The Euclidean norm, safe from overflow and underflow.
 double norm(In x);
-/// The same two over some of the entries, such as those of one field.
-double largest_at(const Positions& at, In x, Term scale = 1.0);
-double norm_at(const Positions& at, In x);
 /// Never, if either holds NaN or infinity.
 bool equal(In x, In y);
 

@@ -2,6 +2,7 @@
 
 #include <weakform/runtime/comm/routes.hpp>
 #include <weakform/runtime/mesh/tags.hpp>
+#include <weakform/runtime/mesh/topology.hpp>
 #include <weakform/runtime/space/cell_dofs.hpp>
 #include <weakform/runtime/space/fields.hpp>
 #include <weakform/runtime/space/ghosts.hpp>

@@ -1,6 +1,8 @@
 #include <weakform/runtime/solve/profile.hpp>
 
-#include <weakform/runtime/comm/ranks.hpp>
+#include <cmath>
+
+#include <weakform/runtime/comm/halo.hpp>
 
 namespace weakform::solver {
 namespace {

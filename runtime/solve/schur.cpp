@@ -1,6 +1,7 @@
 // The Schur complement of a constraint on the divergence of a field. If the field's equation is
 // `reaction u - div(diffusion grad u)`, it acts like a mass matrix over the diffusion on short waves, and
 // like a Laplacian over the reaction on long ones. Cahouet and Chabard add the inverses of the two.
+#include <weakform/runtime/mesh/groups.hpp>
 #include <weakform/runtime/solve/blocks.hpp>
 #include <weakform/runtime/solve/cell_coefficients.hpp>
 #include <weakform/runtime/solve/fields.hpp>

@@ -13,7 +13,7 @@ from ..language._form import Form, as_form
 from ..language._hooks import recorded
 from ._assembly import Conditions, conditions
 from ._function import Function
-from ._solving import Options, solver_options
+from ._solver_options import Options, solver_options
 
 __all__ = ["Modes", "eigensolve"]
 

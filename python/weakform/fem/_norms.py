@@ -8,7 +8,7 @@ from ..language._hooks import recorded
 from ..language._space import FunctionSpace
 from ._assembly import Conditions, assembly_options, conditions
 from ._function import Function, Value, of_callable
-from ._solving import Options, solver_options
+from ._solver_options import Options, solver_options
 
 __all__ = ["errornorm", "norm", "project"]
 

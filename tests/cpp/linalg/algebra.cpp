@@ -35,7 +35,7 @@ TEST_CASE("the size of a field is that of its own entries") {
   set(x, std::nan(""));
   scatter(-1e-200, at, x);
   CHECK(largest_at(at, x, 1e-100) == 1e-200 / 1e-100);
-  CHECK(std::abs(norm_at(at, x) / 50e-200 - 1) < 1e-13);
+  CHECK(std::abs(norm(gather(x, at)) / 50e-200 - 1) < 1e-13);
   CHECK(largest(x) == infinity);
 }
 

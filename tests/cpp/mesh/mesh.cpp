@@ -265,7 +265,8 @@ TEST_CASE("Tags add up, overlap and have names") {
 
   mesh.mark_facets(1, left_of(0));
   mesh.mark_facets(2, Numbers{0, 5, 10, 5, 10, 15, 20, 15});
-  CHECK(count_facets(mesh, {1}) == 4);
+  mesh.name_facet_tag(1, "inlet");
+  CHECK(count_facets(mesh, {"inlet"}) == 4);
   CHECK(mesh.tagged_facets(std::vector<Tag>{1}) == mesh.tagged_facets(std::vector<Tag>{2}));
   CHECK_THROWS_WITH(mesh.mark_facets(3, Numbers{0, 1, 0, 2}), ContainsSubstring("nodes (0, 2)"));
 }
