@@ -8,7 +8,7 @@
 
 namespace weakform {
 
-/// Aligned to a cache line, and on huge pages if it is large. Release it with std::free.
+/// Aligned to a cache line. Release it with std::free.
 void* allocate_pages(std::size_t bytes);
 
 template <class T>

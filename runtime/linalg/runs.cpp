@@ -81,6 +81,22 @@ void take_run(const kernel::Entrywise& step, Offset first) {
   });
 }
 
+void take_run(const kernel::CopyEntries& step, Offset first) {
+  const Offset last = std::min(step.count, first + run_length);
+  const auto each = [=](auto copy) {
+#pragma GCC unroll 4
+    for (Offset k = first; k < last; ++k) copy(k);
+  };
+  const double factor = step.from.factor, *const from = step.from.values;
+  const Index *const from_at = step.from_at, *const to_at = step.to_at;
+  double* const to = step.to;
+  if (step.weights) return each(step);
+  if (!to_at) return each([=](Offset k) { to[k] = factor * from[from_at[k]]; });
+  if (!from) return each([=](Offset k) { to[to_at[k]] = factor; });
+  if (!from_at) return each([=](Offset k) { to[to_at[k]] = factor * from[k]; });
+  each([=](Offset k) { to[to_at[k]] = factor * from[from_at[k]]; });
+}
+
 double take_run(const kernel::Reduce& step, Offset first) {
   using Formula = kernel::Reduce::Formula;
   const Offset count = std::min(run_length, step.count - first);

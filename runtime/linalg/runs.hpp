@@ -14,6 +14,7 @@ void add_run(double factor, const double* x, double* y, Offset count);
 
 /// These take a step's entries from `first` on, for one run.
 void take_run(const kernel::Entrywise& step, Offset first);
+void take_run(const kernel::CopyEntries& step, Offset first);
 double take_run(const kernel::Reduce& step, Offset first);
 
 }  // namespace weakform::solver

@@ -73,9 +73,16 @@ void carry(Term from, const Positions* from_at, const Values* weights, Out to, c
   const Offset count = std::ssize(to_at ? *to_at : *from_at);
   if (count == 0) return;
   const Memory where = to.place().memory();
-  run(CopyEntries{count, data_of(from, where), data_of(from_at, where), data_of(weights, where),
-                  to.array().modify(where).data(), data_of(to_at, where)},
-      to);
+  const CopyEntries step{count,
+                         data_of(from, where),
+                         data_of(from_at, where),
+                         data_of(weights, where),
+                         to.array().modify(where).data(),
+                         data_of(to_at, where)};
+  if (to.place().executor.module()) return run(step, to);
+#pragma omp parallel for schedule(static) if (count > parallel_runs * run_length)
+  for (Offset first = 0; first < count; first += run_length) take_run(step, first);
+  to.array().publish();
 }
 
 void each_row(const Rows& A, EachRow::Formula formula, const Values* x, Out out) {

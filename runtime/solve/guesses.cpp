@@ -45,8 +45,14 @@ bool Guesses::predict(const SystemMatrix& system, bool definite, In b, Out x) {
   if (pending_) take_in(system, *std::exchange(pending_, std::nullopt), predicted_);
   if (std::max(basis_.size(), history_.size()) >= largest_basis) keep_latest(largest_basis / 2);
   predicted_ = components_of(b);
-  if (!basis_.empty()) combine(x, combination(0.0, 1, predicted_, basis_));
+  combine(x, combination(0.0, 1, predicted_, basis_));
+  prediction_ = system.scratch().of(x);
   return !basis_.empty();
+}
+
+void Guesses::remember(In x) {
+  pending_ = std::exchange(prediction_, std::nullopt);
+  set(*pending_, x, {-1, *pending_});
 }
 
 Guesses::Coordinates Guesses::components_of(In product) const {
@@ -57,10 +63,8 @@ Guesses::Coordinates Guesses::components_of(In product) const {
   return components;
 }
 
-void Guesses::take_in(const SystemMatrix& system, Values solution, Coordinates known) {
-  Out rest = solution;
+void Guesses::take_in(const SystemMatrix& system, Values rest, Coordinates known) {
   system.clear_fixed(rest);
-  if (!known.empty()) combine(rest, combination(rest, -1, known, basis_));
   known.resize(basis_.size());
   Values product = system.scratch().unset(), test = system.scratch().unset();
   // A second pass is needed only if the first cancelled most of the vector.
@@ -108,7 +112,11 @@ void Guesses::keep_latest(std::size_t count) {
   for (std::vector<Values>* vectors : {&basis_, &tests_}) {
     if (vectors->empty()) continue;
     std::vector<Values> fewer;
-    for (const Coordinates& axis : axes) fewer.push_back(combined(*system_, axis, *vectors));
+    std::vector<Update> sums;
+    fewer.reserve(axes.size());
+    for (const Coordinates& axis : axes)
+      sums.push_back({fewer.emplace_back(system_->scratch().unset()), combination(0.0, 1, axis, *vectors)});
+    update_and_dot(sums, {});
     *vectors = std::move(fewer);
   }
   for (Coordinates& solution : history_) {

@@ -11,14 +11,14 @@ class Guesses {
   /// Sets `x`, and says whether it had anything to go by.
   bool predict(const SystemMatrix& system, bool definite, In b, Out x);
   /// The solution that followed the last prediction. The work is left to the next, in case there is none.
-  void remember(In x) { pending_ = system_->scratch().of(x); }
+  void remember(In x);
 
  private:
   /// A solution's components along the basis.
   using Coordinates = std::vector<double>;
 
-  /// Adds to the basis what a solution has beyond the combination `known`.
-  void take_in(const SystemMatrix& system, Values solution, Coordinates known);
+  /// Adds to the basis a solution, which is `rest` plus the combination `known`.
+  void take_in(const SystemMatrix& system, Values rest, Coordinates known);
   /// Reduces the basis to the span of the latest solutions.
   void keep_latest(std::size_t count);
   [[nodiscard]] Coordinates components_of(In product) const;
@@ -32,7 +32,8 @@ class Guesses {
   bool definite_ = false;
   std::vector<Coordinates> history_;
   Coordinates predicted_;
-  std::optional<Values> pending_;
+  /// The last guess, and later what the solution had beyond it.
+  std::optional<Values> prediction_, pending_;
   const SystemMatrix* system_ = nullptr;
   int assemblies_ = 0;
 };

@@ -41,25 +41,20 @@ SolveReport Refinement::solve(In b, Out x) {
   }
   if (methods_.options().flag("ksp_initial_guess_nonzero") && !methods_.is_direct())
     return by_error(b, x, largest(x) > 0, tolerance, fixed_values);
-  const bool from_guess = guess(b, x);
-  SolveReport report = by_error(b, x, from_guess, tolerance, fixed_values);
-  if (methods_.is_derived()) guesses_.remember(x);
-  return report;
+  return from_earlier_solutions(b, x, tolerance, fixed_values);
 }
 
 SolveReport Refinement::solve_homogeneous(In b, Out x) {
-  const bool from_guess = guess(b, x);
-  SolveReport report = by_error(b, x, from_guess, rtol_.value_or(default_accuracy), Values(0, x.place()));
-  if (methods_.is_derived()) guesses_.remember(x);
-  return report;
+  return from_earlier_solutions(b, x, rtol_.value_or(default_accuracy), Values(0, x.place()));
 }
 
-bool Refinement::guess(In b, Out x) {
-  const bool definite = methods_.options().text("ksp_type") == "cg";
-  if (methods_.is_derived() && guesses_.predict(methods_.system(), definite, b, x) && largest(x) < infinity)
-    return true;
-  set(x, 0.0);
-  return false;
+SolveReport Refinement::from_earlier_solutions(In b, Out x, double tolerance, In fixed_values) {
+  const bool derived = methods_.is_derived(), definite = methods_.options().text("ksp_type") == "cg";
+  const bool guessed = derived && guesses_.predict(methods_.system(), definite, b, x) && largest(x) < infinity;
+  if (!guessed) set(x, 0.0);
+  SolveReport report = by_error(b, x, guessed, tolerance, fixed_values);
+  if (derived) guesses_.remember(x);
+  return report;
 }
 
 SolveReport Refinement::by_residual(In b, Out x) {

@@ -20,8 +20,7 @@ class Refinement {
   /// As in PETSc, for a user who has given a tolerance on the residual. The true residual must bear it out.
   SolveReport by_residual(In b, Out x);
   SolveReport by_error(In b, Out x, bool from_guess, double tolerance, In fixed_values);
-  /// Sets `x` to a guess or to zero, and says which.
-  bool guess(In b, Out x);
+  SolveReport from_earlier_solutions(In b, Out x, double tolerance, In fixed_values);
   [[nodiscard]] Goal first_goal(const Sizes& reference, double tolerance, double relative_residual) const;
   [[nodiscard]] Goal later_goal(const Sizes& reference, double tolerance, double relative_residual) const;
   [[nodiscard]] LinearFailure no_solution(In b, In r) const;
