@@ -11,7 +11,7 @@ write("u.vtu", uh)
 
 import typing as _typing
 
-from . import _core
+from ._bootstrap import _core
 from ._errors import *
 from ._parallel import *
 from ._progress import *

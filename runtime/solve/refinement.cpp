@@ -50,7 +50,8 @@ SolveReport Refinement::solve_homogeneous(In b, Out x) {
 
 SolveReport Refinement::from_earlier_solutions(In b, Out x, double tolerance, In fixed_values) {
   const bool derived = methods_.is_derived(), definite = methods_.options().text("ksp_type") == "cg";
-  const bool guessed = derived && guesses_.predict(methods_.system(), definite, b, x) && largest(x) < infinity;
+  const bool guessed =
+      derived && guesses_.predict(methods_.system(), definite, b, x) && largest(x) < infinity;
   if (!guessed) set(x, 0.0);
   SolveReport report = by_error(b, x, guessed, tolerance, fixed_values);
   if (derived) guesses_.remember(x);

@@ -36,8 +36,9 @@ STACKS = [
     [*BASE, *(f"compiler/{name}" for name in COMPILER), *TOP],
 ]
 PYTHON = [
-    "_core", "_errors", "_convert", "_parallel", "_progress", "_timings", "language", "fem", "adjoint", "io",
-    "plot", "__init__", "torch", "_form_script", "_form_file", "bench", "demo", "cli", "__main__",
+    "_core", "_bootstrap", "_errors", "_convert", "_parallel", "_progress", "_timings", "language", "fem",
+    "adjoint", "io", "plot", "__init__", "torch", "_form_script", "_form_file", "bench", "demo", "cli",
+    "__main__",
 ]  # fmt: skip
 
 

@@ -44,6 +44,14 @@ def test_one_ranks_failure_ends_the_job(first, failure):
     assert "out of coffee" in result.stderr
 
 
+def test_loading_leaves_no_setting_for_the_jobs_that_a_process_starts():
+    script = "import os, weakform; os.system('env')"
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("UCX_")}
+    for given in {}, {"UCX_MEM_EVENTS": "yes"}:
+        lines = subprocess.check_output([sys.executable, "-c", script], env=plain | given, text=True).split()
+        assert [line for line in lines if line.startswith("UCX_MEM")] == ["UCX_MEM_EVENTS=yes"] * len(given)
+
+
 def test_eigen_is_refused():
     result = launch(FAILING.format(first="", failure="pass"), WEAKFORM_SOLVER="eigen")
     assert result.returncode != 0

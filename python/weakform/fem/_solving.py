@@ -18,7 +18,6 @@ from ._solver_options import Bounds, Options, bound, bounds_by_part, solver_opti
 __all__ = ["LinearSolver", "NonlinearSolver", "SolveReport", "solve"]
 
 
-
 class SolveReport(NamedTuple):
     """How a solve went.
 
