@@ -119,29 +119,37 @@ Preconditioning precondition_blocks(const SystemMatrix& system, const Constraint
     all.springs = std::make_shared<const Values>(std::move(scales.springs));
     complement = std::move(scales.complement);
   }
+  const std::vector<FunctionSpace> spaces = field_spaces(system.space());
+  const int count = static_cast<int>(spaces.size());
   std::vector<FieldBlock> fields, pressures;
-  for (int f = 0; const FunctionSpace& part : field_spaces(system.space())) {
-    if (has_border(part)) {
-      ++f;
-      continue;
-    }
-    const FunctionSpace own = part.collapse();
+  std::vector<std::size_t> block_of(count);
+  for (int f = 0; f < count; ++f) {
+    const FunctionSpace& part = spaces[f];
+    if (constraints[f] || has_border(part)) continue;
     const Positions at = positions_in_whole(part);
-    const Supports supports = all.restricted(at);
     std::vector<Preconditioning> parts;
-    if (constraints[f] == f) {
+    parts.push_back(system.derived()
+                        ? precondition_form(
+                              system.derived()->block(f, part.collapse()), all.restricted(at),
+                              bordered ? free_motions(system, part, at) : system.null_space().restricted(at),
+                              system, recipe)
+                        : precondition_cut_out(dynamic_cast<const AssembledMatrix&>(system), part,
+                                               free_motions(system, part, at), recipe));
+    block_of[f] = fields.size();
+    fields.emplace_back(at, std::move(parts), system.place());
+  }
+  for (int g = 0; g < count; ++g) {
+    if (!constraints[g]) continue;
+    const int f = *constraints[g];
+    const Positions at = positions_in_whole(spaces[g]);
+    std::vector<Preconditioning> parts;
+    if (f == g) {
       parts.push_back(make_jacobi(gather(complement, at)));
-    } else if (constraints[f]) {
-      parts = precondition_schur(system, f, *constraints[f], at, supports, recipe);
-    } else if (!system.derived()) {
-      parts.push_back(precondition_cut_out(dynamic_cast<const AssembledMatrix&>(system), part,
-                                           free_motions(system, part, at), recipe));
     } else {
-      parts.push_back(precondition_form(
-          system.derived()->block(f, own), supports,
-          bordered ? free_motions(system, part, at) : system.null_space().restricted(at), system, recipe));
+      const auto inverse = [&](In b, Out x) { fields[block_of[f]].apply(b, x, false); };
+      parts = precondition_schur(system, g, f, inverse, at, all.restricted(at), recipe);
     }
-    (constraints[f++] ? pressures : fields).emplace_back(at, std::move(parts), system.place());
+    pressures.emplace_back(at, std::move(parts), system.place());
   }
   Preconditioning blocks =
       std::make_unique<Blocks>(system, std::move(fields), std::move(pressures), positive);

@@ -20,10 +20,13 @@ std::optional<Constraints> constraints_of(const FunctionSpace& space, const Deri
 Preconditioning precondition_blocks(const SystemMatrix& system, const Constraints& constraints, bool positive,
                                     const Recipe& recipe);
 
+/// Applies one field's preconditioner to its part of a vector of the whole space.
+using FieldInverse = std::function<void(In b, Out x)>;
+
 /// Preconditioners whose sum stands for the inverse of a constraint's Schur complement. `at` are its dofs in
 /// the whole space, and `supports` are in its own.
 std::vector<Preconditioning> precondition_schur(const SystemMatrix& system, int constraint, int field,
-                                                const Positions& at, const Supports& supports,
-                                                const Recipe& recipe);
+                                                const FieldInverse& inverse, const Positions& at,
+                                                const Supports& supports, const Recipe& recipe);
 
 }  // namespace weakform::solver

@@ -1,5 +1,7 @@
 #include <weakform/runtime/solve/gauge.hpp>
 
+#include <numeric>
+
 #include <weakform/runtime/solve/fields.hpp>
 
 namespace weakform::solver {
@@ -166,14 +168,17 @@ Goal::Excess Gauge::excess(Sizes reference, double tolerance, double fraction) c
   };
 }
 
+Sizes Gauge::beside_terms(Sizes scaled, const Sizes& reference) const {
+  const Sizes size = count() > 1 ? with_floors(reference) : reference;
+  for (int g = 0; g < count(); ++g)
+    scaled[g] =
+        ratio_of(scaled[g], std::inner_product(size.begin(), size.end(), influence()[g].begin(), 0.0));
+  return scaled;
+}
+
 std::vector<bool> Gauge::unexplained(In r, const Sizes& reference, double error) const {
-  const Sizes residual = scaled(r), size = count() > 1 ? with_floors(reference) : reference;
   std::vector<bool> result;
-  for (int g = 0; g < count(); ++g) {
-    double terms = 0;
-    for (int f = 0; f < count(); ++f) terms += influence()[g][f] * size[f];
-    result.push_back(ratio_of(residual[g], terms) > error);
-  }
+  for (const double ratio : beside_terms(scaled(r), reference)) result.push_back(ratio > error);
   return result;
 }
 

@@ -38,6 +38,8 @@ class Gauge {
   /// `fraction` of its own.
   [[nodiscard]] Goal::Excess excess(Sizes reference, double tolerance, double fraction) const;
 
+  /// The `scaled` sizes of a residual or a load, over those of the terms of their equations.
+  [[nodiscard]] Sizes beside_terms(Sizes scaled, const Sizes& reference) const;
   /// Which equations have a larger residual than this relative error in the solution could cause.
   [[nodiscard]] std::vector<bool> unexplained(In r, const Sizes& reference, double error) const;
   [[nodiscard]] bool explains(In r, const Sizes& reference, double error) const;

@@ -111,6 +111,11 @@ SolveReport Refinement::by_error(In b, Out x, bool from_guess, double tolerance,
   const Sizes load = gauge.scaled(b);
   Sizes residual = gauge.scaled(r), reference = gauge.reference(x);
   const auto relative = [&] { return std::ranges::max(residual) / std::ranges::max(load); };
+  // Once there is a solution, its terms let equations of different units be compared.
+  const auto share_of_load = [&] {
+    return std::ranges::max(gauge.beside_terms(residual, reference)) /
+           std::ranges::max(gauge.beside_terms(load, reference));
+  };
   const bool trusted = !rtol_ && trust_.assemblies == system.assemblies() && trust_.method == &method;
 
   int iterations = 0;
@@ -121,13 +126,15 @@ SolveReport Refinement::by_error(In b, Out x, bool from_guess, double tolerance,
                        .error = error};
   };
   // A singular matrix can give a vast answer, beside which any residual looks like rounding.
-  const auto bears_out = [&](double error) { return relative() < 1 && gauge.explains(r, reference, error); };
+  const auto bears_out = [&](double error) {
+    return share_of_load() < 1 && gauge.explains(r, reference, error);
+  };
   double last_moved = infinity, reduction = relative();
   for (int round = 0; round < max_rounds; ++round) {
     if (relative() == 0) return accept(0);
     set(correction, 0.0);
     const Goal goal = round == 0 ? first_goal(reference, tolerance, relative())
-                                 : later_goal(reference, tolerance, relative());
+                                 : later_goal(reference, tolerance, share_of_load());
     const LinearOutcome outcome = method.solve(r, correction, goal);
     iterations += outcome.iterations;
     // A method that estimates its own error has been told how deep to go.

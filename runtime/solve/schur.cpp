@@ -1,6 +1,8 @@
 // The Schur complement of a constraint on the divergence of a field. If the field's equation is
 // `reaction u - div(diffusion grad u)`, it acts like a mass matrix over the diffusion on short waves, and
 // like a Laplacian over the reaction on long ones. Cahouet and Chabard add the inverses of the two.
+// With little reaction, the friction of the walls takes its place, or a long channel would have a slow mode
+// for each of its widths.
 #include <weakform/runtime/mesh/groups.hpp>
 #include <weakform/runtime/solve/blocks.hpp>
 #include <weakform/runtime/solve/cell_coefficients.hpp>
@@ -42,11 +44,35 @@ std::vector<std::uint8_t> open_cells(const SystemMatrix& system, const FunctionS
   return open;
 }
 
+/// For each owned cell, how fast a unit force drives the field there. That is Darcy's permeability, if the
+/// mesh is one of channels or pores.
+std::vector<double> mobilities(const SystemMatrix& system, const FunctionSpace& field,
+                               std::span<const CellIntegrals> cells, const FieldInverse& inverse) {
+  const DofMap& dofmap = system.space().dofmap();
+  const CellDofs dofs(field);
+  const double share = static_cast<double>(field.element().fields().front().copies) / dofs.size();
+  std::vector<double> lumped(dofmap.size());
+  for (Index cell = 0; cell < std::ssize(cells); ++cell)
+    for (int k = 0; k < dofs.size(); ++k) lumped[dofs.dof(cell, k)] += share * cells[cell].volume;
+  dofmap.halo->add_to_owners(lumped, dofmap.block_size);
+  Values force(system.space(), Array<double>(lumped), system.place()), flow = zeros_like(force);
+  system.clear_fixed(force);
+  inverse(force, flow);
+
+  const Values whole = with_ghosts(system.space(), flow);
+  const auto speeds = whole.array().read();
+  std::vector<double> means(cells.size());
+  for_each_index(std::ssize(cells), [&](Index cell) {
+    for (int k = 0; k < dofs.size(); ++k) means[cell] += std::abs(speeds[dofs.dof(cell, k)]) / dofs.size();
+  });
+  return means;
+}
+
 }  // namespace
 
 std::vector<Preconditioning> precondition_schur(const SystemMatrix& system, int constraint, int field,
-                                                const Positions& at, const Supports& supports,
-                                                const Recipe& recipe) {
+                                                const FieldInverse& inverse, const Positions& at,
+                                                const Supports& supports, const Recipe& recipe) {
   const std::vector<FunctionSpace> spaces = field_spaces(system.space());
   const FunctionSpace space = spaces[constraint].collapse();
   const CellCoefficients coefficients(system, field, constraint);
@@ -79,14 +105,26 @@ std::vector<Preconditioning> precondition_schur(const SystemMatrix& system, int 
     };
     add_part(coefficients.weights(1, mass), "its mass over the diffusion");
   }
-  // The longest wave has a second derivative of about 30 over the domain's area.
-  if (diffusion == 0 || sign * reaction * area > 30 * sign * diffusion) {
+  const auto add_laplacian = [&](const auto& resistance, std::string_view model) {
     const std::vector<std::uint8_t> open = open_cells(system, spaces[field], at);
     const auto laplacian = [&](Index k) {
-      const double weight = coupling_over(k, cells[k].reaction, cells[k].diffusion / area);
+      const double weight = coupling_over(k, resistance(k), cells[k].diffusion / area);
       return std::array{weight * (open[k] / std::pow(coefficients.width(k), 2) + 0.1 / area), weight};
     };
-    add_part(coefficients.weights(2, laplacian), "its Laplacian over the reaction");
+    add_part(coefficients.weights(2, laplacian), model);
+  };
+  // The longest wave has a second derivative of about 30 over the domain's area.
+  if (diffusion == 0 || sign * reaction * area > 30 * sign * diffusion) {
+    add_laplacian([&](Index k) { return cells[k].reaction; }, "its Laplacian over the reaction");
+  } else if (recipe.variant == Recipe::Variant::fast &&
+             spaces[field].element().fields().front().basis->lagrange) {
+    const std::vector<double> mobility = mobilities(system, spaces[field], cells, inverse);
+    const auto friction = [&](Index k) {
+      // All the dofs of a cell in a corner may be fixed.
+      const double on_one_cell = cells[k].reaction + cells[k].diffusion / std::pow(coefficients.width(k), 2);
+      return sign * std::min(1 / mobility[k], 100 * std::abs(on_one_cell));
+    };
+    add_laplacian(friction, "its Laplacian over the walls' friction");
   }
   return parts;
 }

@@ -101,6 +101,25 @@ def test_newton_keeps_its_levels_and_solves_its_steps_loosely():
     assert np.abs(found - u.array).max() < 1e-10 * np.abs(found).max()
 
 
+def test_a_long_channel_takes_no_more_iterations_than_a_short_one():
+    def poiseuille(length, width=1e-5, viscosity=1e-3):
+        across = round(110 / length**0.5)
+        mesh = RectangleMesh((0, 0), (length * width, width), (length * across, across))
+        W = FunctionSpace(mesh, VectorElement("P", triangle, 2) * FiniteElement("P", triangle, 1))
+        (u, p), (v, q), (x, y) = TrialFunctions(W), TestFunctions(W), SpatialCoordinate(mesh) / width
+        a = (viscosity * inner(grad(u), grad(v)) - p * div(v) - q * div(u)) * dx
+        flow, pressure = as_vector([y * (1 - y), 0]), 2 * viscosity / width * (length - x)
+        closed = DirichletBC(W.sub(0), flow, lambda x: (x[0] == 0) | (np.abs(x[1] / width - 0.5) > 0.4999))
+        w = Function(W)
+        report = solve(a == Constant(0.0) * q * dx, w, closed)
+        for found, exact in zip(split(w), (flow, pressure), strict=True):
+            assert norm(found - exact) < 1e-9 * norm(exact)
+        assert "Schur" in report.method
+        return report.iterations
+
+    assert poiseuille(100) < 1.3 * poiseuille(1)
+
+
 def test_navier_stokes_in_a_cavity():
     mesh = UnitCubeMesh(7, 7, 7)
     W = FunctionSpace(mesh, VectorElement("P", tetrahedron, 2) * FiniteElement("P", tetrahedron, 1))
