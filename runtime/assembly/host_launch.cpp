@@ -88,10 +88,10 @@ class LaunchOfPatches : public Launch {
   }
 
  private:
-  /// Two shares for each thread even out their speeds. More would defer more.
+  /// Three shares for each thread even out their speeds. More would defer more.
   void share_among(int threads) {
     const auto count =
-        static_cast<int>(std::min<std::size_t>(threads == 1 ? 1 : 2 * threads, plan_->patches.size()));
+        static_cast<int>(std::min<std::size_t>(threads == 1 ? 1 : 3 * threads, plan_->patches.size()));
     if (shares_ && shares_->size() == count) return;
     shares_ = plan_->source.derived<PatchShares>(std::monostate(),
                                                  [&] { return PatchShares(*plan_, *loop_.patches, count); },

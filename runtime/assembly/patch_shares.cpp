@@ -8,8 +8,10 @@ PatchShares::PatchShares(const PatchPlan& plan, const kernel::PatchShape& kernel
       visit_(plan.visit),
       patches_(plan.patches),
       deliveries_(count) {
-  for (int share = 0; share <= count; ++share)
-    starts_.push_back(static_cast<Index>(patches_.size() * share / count));
+  // Each has one patch, and a part of the rest that shrinks from first to last, so that threads end together.
+  const Offset rest = std::ssize(patches_) - count, whole = std::max(Offset{count} * count, Offset{1});
+  for (Offset share = 0; share <= count; ++share)
+    starts_.push_back(static_cast<Index>(share + rest * share * (2 * Offset{count} - share) / whole));
   for (int share = 0; share < count; ++share) {
     deferred_starts_.push_back(deferred_starts_.back());
     for (Index p = starts_[share]; p < starts_[share + 1]; ++p)
