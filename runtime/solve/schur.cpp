@@ -3,6 +3,7 @@
 // like a Laplacian over the reaction on long ones. Cahouet and Chabard add the inverses of the two.
 // With little reaction, the friction of the walls takes its place, or a long channel would have a slow mode
 // for each of its widths.
+#include <weakform/runtime/comm/halo.hpp>
 #include <weakform/runtime/mesh/groups.hpp>
 #include <weakform/runtime/solve/blocks.hpp>
 #include <weakform/runtime/solve/cell_coefficients.hpp>
