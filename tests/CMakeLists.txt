@@ -40,6 +40,8 @@ foreach(name compiler device emulator linalg random solve)
   add_dependencies(test_${name} emulator)
   set_property(TEST ${name} PROPERTY ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${WEAKFORM_EMULATOR_DIR})
 endforeach()
+# It is the longest, so it starts first and does not run alone at the end.
+set_property(TEST random PROPERTY COST 1000)
 if(TARGET weakform_petsc)
   target_link_libraries(test_solve PRIVATE PkgConfig::PETSC)
   target_compile_definitions(test_solve PRIVATE WITH_PETSC)

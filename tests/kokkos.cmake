@@ -5,10 +5,8 @@ if(NOT Kokkos_FOUND)
 endif()
 
 set(two_threads SET OMP_NUM_THREADS=2 OMP_PROC_BIND=false)
-weakform_conformance(kokkos-rowwise QUICK lagrange OPTIONS --backend kokkos --strategy rowwise WITH ${two_threads})
-weakform_conformance(kokkos-lookup OPTIONS --backend kokkos --strategy lookup WITH ${two_threads})
-
 weakform_application(kokkos_cpp ${PROJECT_SOURCE_DIR}/examples/kokkos_cpp -DKokkos_DIR=${Kokkos_DIR})
 foreach(strategy lookup rowwise)
+  weakform_conformance(kokkos-${strategy} OPTIONS --backend kokkos --strategy ${strategy} WITH ${two_threads})
   weakform_application_test(kokkos_cpp ${strategy} COMMAND ./reaction ${strategy} ${two_threads} WEAKFORM_CXX=absent)
 endforeach()
